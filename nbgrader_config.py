@@ -1,0 +1,24 @@
+"""Settings for this course. nbgrader, Formgrader and treegrade all read this file."""
+
+from pathlib import Path
+
+c = get_config()  # noqa: F821
+here = Path(__file__).resolve().parent
+
+c.CourseDirectory.course_id = "trees"
+c.CourseDirectory.root = str(here)
+c.CourseDirectory.db_url = f"sqlite:///{here / 'gradebook' / 'gradebook.db'}"
+
+# To hand out and collect through a shared folder (Assignment List in JupyterLab), name it here.
+# c.Exchange.root = "/srv/nbgrader/exchange"
+
+# Seconds a cell. The slowest right answer in these assignments needs about one.
+c.Execute.timeout = 10
+
+# `nbgrader autograde` and Formgrader repair, confine and judge just as `treegrade grade` does.
+c.Autograde.sanitize_preprocessors = ["treegrade.grading.steps.Repair"]
+c.Autograde.autograde_preprocessors = [
+    "treegrade.grading.steps.ConfinedExecute",
+    "nbgrader.preprocessors.LimitOutput",
+    "treegrade.grading.steps.SaveMarks",
+]

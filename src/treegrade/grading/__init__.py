@@ -1,0 +1,1 @@
+"""From a submitted folder to marks in the gradebook."""

@@ -1,0 +1,1 @@
+"""All that knows about trees: reference answers, known mistakes and simulated students."""

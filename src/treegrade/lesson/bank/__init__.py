@@ -1,0 +1,22 @@
+"""Model-written answers to every question, right and wrong. Tests mark them; simulated students pick them.
+
+`<assignment>.toml` holds an array of tables for each answer cell, named by the cell's grade id.
+"""
+
+import tomllib
+from dataclasses import dataclass
+from importlib.resources import files
+
+
+@dataclass(frozen=True)
+class Answer:
+    source: str  # The whole cell.
+    mistake: str = ""  # The name that the judge must give it. Empty for a right answer.
+    test: str = ""  # The test cell that must say so, if not the first one after the answer.
+    credit: float = 0  # The share of that test's points that a mistake still earns.
+    review: bool = False  # The judge must leave it to the instructor.
+
+
+def answers(assignment: str) -> dict[str, list[Answer]]:
+    bank = tomllib.loads((files(__name__) / f"{assignment}.toml").read_text(encoding="utf-8"))
+    return {cell: [Answer(**entry) for entry in entries] for cell, entries in bank.items()}

@@ -1,0 +1,1 @@
+"""What people read in a browser: feedback, the class report, review and the live board."""

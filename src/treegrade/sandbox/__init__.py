@@ -1,0 +1,1 @@
+"""Runs untrusted notebook code in a confined kernel."""
