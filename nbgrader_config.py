@@ -12,6 +12,9 @@ c.CourseDirectory.db_url = f"sqlite:///{here / 'gradebook' / 'gradebook.db'}"
 # To hand out and collect through a shared folder (Assignment List in JupyterLab), name it here.
 # c.Exchange.root = "/srv/nbgrader/exchange"
 
+# An unanswered question leaves its variable empty, and the rest of its cell still runs.
+c.ClearSolutions.code_stub = {"python": "...  # YOUR ANSWER HERE"}
+
 # Seconds a cell. The slowest right answer in these assignments needs about one.
 c.Execute.timeout = 10
 

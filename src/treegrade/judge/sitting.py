@@ -96,7 +96,10 @@ class Sitting:
         return found
 
     def call(self, variable: str, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
-        return self._fetch(variable, pack((args, kwargs)))
+        result = self._fetch(variable, pack((args, kwargs)))
+        if result is None:
+            raise Mistake(NOT_ANSWERED, f"`{variable}` hands nothing back. Does it end with `return`?")
+        return result
 
     def _fetch(self, variable: str, call: Any = None) -> Any:
         match self.ask(variable, call):
