@@ -1,1 +1,61 @@
-"""Command line: arguments, progress and exit codes."""
+"""Command line: arguments, progress and exit codes. Each command imports its heavy parts when it runs."""
+
+import errno
+import os
+from importlib import import_module
+from typing import Any
+
+import click
+
+from treegrade.errors import UserError
+
+COMMANDS = ["demo", "new", "release", "collect", "grade", "review", "feedback", "report", "export", "live"]
+
+
+class Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return COMMANDS
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        return getattr(import_module(f"{__name__}.{cmd_name}"), cmd_name) if cmd_name in COMMANDS else None
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except BrokenPipeError:
+            raise
+        except Exception as error:
+            if message := explain(error):
+                from treegrade.cli.output import printable
+
+                raise click.ClickException(printable(message)) from error
+            raise
+
+
+def explain(error: Exception) -> str | None:
+    """One line for an error that is about the user's files or machine. Any other is a fault of ours."""
+    from sqlalchemy.exc import DBAPIError
+
+    if isinstance(error, UserError):
+        return str(error)
+    if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
+        where = f" while writing {error.filename}" if error.filename else ""
+        return f"The disk is full{where}. Nothing is lost: free some space, then run the command again."
+    if isinstance(error, OSError) and error.filename:
+        return f"{error.filename}: {error.strerror}. Check the path and its permissions, then try again."
+    if isinstance(error, DBAPIError):
+        advice = "Free some space" if "disk" in str(error.orig) else "Check gradebook.db, or restore a backup"
+        return f"The gradebook cannot be used: {error.orig}. {advice}, then run the command again."
+    return None
+
+
+@click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="treegrade")
+def main() -> None:
+    """Release, collect and grade notebooks. Run the commands in your course folder.
+
+    New here? `treegrade demo` shows the whole cycle on a simulated class.
+    """
+    # Work is spread over processes, and threads within each would only compete.
+    for variable in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"):
+        os.environ.setdefault(variable, "1")

@@ -9,6 +9,7 @@ from collections.abc import Callable
 from contextvars import ContextVar
 from dataclasses import dataclass, field
 from functools import lru_cache, partial
+from pathlib import Path
 from types import CodeType, SimpleNamespace
 from typing import Any
 
@@ -43,8 +44,14 @@ class Verdict:
 
 
 class Sitting:
-    def __init__(self, ask: Callable[..., dict[str, Any]], setup_source: str = "", secret: str = "") -> None:
-        self.ask, self.setup_source, self.secret = ask, setup_source, secret
+    def __init__(
+        self,
+        ask: Callable[[str, Any], dict[str, Any]],
+        read: Callable[[str], bytes],
+        setup_source: str = "",
+        secret: str = "",
+    ) -> None:
+        self.ask, self.read, self.setup_source, self.secret = ask, read, setup_source, secret
         self.name: Any = ""
         self.values: dict[str, str] = {}
         self.facts: dict[str, Any] = {}
@@ -80,9 +87,9 @@ class Sitting:
             self.name = ""
 
     def setup(self) -> SimpleNamespace:
-        if not self.setup_source:
-            raise LookupError("this notebook has no locked cell with the id `setup`")
         if self._setup is None:
+            if not self.setup_source:
+                raise LookupError("this notebook has no locked cell with the id `setup`")
             namespace = {"NAME": self.name, "print": lambda *args, **kwargs: None}
             exec(_compiled(self.setup_source), namespace)
             self._setup = SimpleNamespace(**namespace)
@@ -140,7 +147,7 @@ def current() -> Sitting:
         os.write(getattr(sys.stderr, "_original_stdstream_copy", 2), message.encode())
         os._exit(1)
     namespace = vars(sys.modules["__main__"])
-    own = Sitting(partial(answer, namespace), "the notebook itself")
+    own = Sitting(partial(answer, namespace), lambda name: Path(name).read_bytes())
     own._setup = SimpleNamespace(**namespace)
     return own
 

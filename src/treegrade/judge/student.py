@@ -24,6 +24,11 @@ def setup() -> SimpleNamespace:
     return current().setup()
 
 
+def file(name: str) -> bytes:
+    """The instructor's copy of a file that ships with the assignment."""
+    return current().read(name)
+
+
 def seed(label: str) -> int:
     """A random seed that students cannot work out: the same for one label throughout one course."""
     digest = hashlib.sha256(f"{current().secret}/{label}".encode()).digest()

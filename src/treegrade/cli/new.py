@@ -1,0 +1,61 @@
+import shutil
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from treegrade.cli.output import count, say
+from treegrade.errors import UserError
+
+if TYPE_CHECKING:
+    from treegrade.grading.course import Course
+
+STARTING_FILES = ["nbgrader_config.py", "autograded/README.md", "gradebook/README.md"]
+GITIGNORE = """\
+# Student data
+/submitted/
+/autograded/
+/gradebook/
+/feedback/
+/attempts/
+/reports/
+/roster.csv
+.ipynb_checkpoints/
+"""
+
+
+@click.command()
+@click.argument("folder", metavar="DIR", type=click.Path(path_type=Path))
+def new(folder: Path) -> None:
+    """Make a course folder with the decision-tree assignments."""
+    course = create_course(folder)
+    say(
+        f"Made {folder} with {count(len(course.assignments()), 'assignment')}: yours in source/, the students' in release/."
+    )
+    say("Next: change into it, and run `treegrade release` after any edit to source/.")
+
+
+def create_course(folder: Path) -> "Course":
+    if folder.exists() and (not folder.is_dir() or any(not entry.name.startswith(".") for entry in folder.iterdir())):
+        raise UserError(f"{folder} is not empty, and nothing in it was changed. Name a new folder.")
+    from treegrade.grading.course import Course
+    from treegrade.grading.release import release
+
+    package = Path(__file__).parents[1]
+    # A wheel carries the course inside the package. In a checkout it is the repository.
+    original = package / "course" if (package / "course").is_dir() else package.parents[1]
+    shutil.copytree(
+        original / "source",
+        folder / "source",
+        copy_function=shutil.copyfile,
+        ignore=shutil.ignore_patterns(".*", "__pycache__"),
+    )
+    for name in STARTING_FILES:
+        (folder / name).parent.mkdir(exist_ok=True)
+        shutil.copyfile(original / name, folder / name)
+    with (folder / ".gitignore").open("a") as ignore:
+        ignore.write(GITIGNORE)
+    course = Course.open(folder)
+    for name in course.assignments():
+        release(course, name, check=False)
+    return course

@@ -1,0 +1,153 @@
+"""All that is needed to grade one assignment, on this machine or another."""
+
+import hashlib
+import json
+from dataclasses import dataclass
+from fnmatch import fnmatch
+from functools import cache, cached_property
+from pathlib import Path
+
+import nbformat
+from nbformat import NotebookNode
+from nbgrader.converters import Autograde
+from nbgrader.preprocessors import ClearHiddenTests
+from sqlalchemy import select
+from traitlets.config import Config
+
+import treegrade
+from treegrade.errors import UserError
+from treegrade.grading import database as tables
+from treegrade.grading.course import Course, quiet
+from treegrade.grading.master import Master, Question, grade_id, is_fixed, judged_part
+from treegrade.sandbox.folders import Files
+from treegrade.sandbox.policy import Policy
+
+
+@dataclass
+class Assignment:
+    name: str
+    masters: dict[str, Master]
+    files: Files  # What ships beside the notebooks.
+    editable: list[str]  # Those of the files that students may change.
+    config: Config
+    policy: Policy
+    secret: str
+    db_url: str
+
+    @property
+    def questions(self) -> list[Question]:
+        return [question for master in self.masters.values() for question in master.questions]
+
+    @property
+    def points(self) -> float:
+        return sum(question.points for question in self.questions)
+
+    @property
+    def is_judged(self) -> bool:
+        return any(master.judged for master in self.masters.values())
+
+    @cached_property
+    def tests_digest(self) -> str:
+        """Changes with whatever the instructor can change that bears on marks. Prose does not."""
+        marked = [
+            [
+                name,
+                grade_id(cell),
+                master.sources.get(grade_id(cell), cell.source),
+                master.checksums.get(grade_id(cell)),
+            ]
+            for name, master in self.masters.items()
+            for cell in master.cells
+            if cell.cell_type == "code"
+            or grade_id(cell)
+            and not is_fixed(cell)
+            or "points" in cell.metadata.get("nbgrader", {})
+        ]
+        points = [question.points for question in self.questions]
+        return digest({"": json.dumps([marked, points]).encode(), **self.files})
+
+    @cached_property
+    def grader_digest(self) -> str:
+        """Changes with the limits, the pipeline and treegrade's own marking code."""
+        sections = ("Sandbox", "Execute", "ConfinedExecute", "Autograde", "IgnorePattern", "LimitOutput")
+        options = [self.config.get(section, {}) for section in sections]
+        described = json.dumps(options, sort_keys=True, default=lambda value: getattr(value, "__name__", ""))
+        return digest({"options": described.encode(), "code": _code_digest().encode()})
+
+
+def digest(files: Files) -> str:
+    total = hashlib.sha256()
+    for name, content in sorted(files.items()):
+        total.update(f"{name!a}{len(content)}:".encode())
+        total.update(content)
+    return total.hexdigest()[:32]
+
+
+@cache
+def _code_digest() -> str:
+    package = Path(treegrade.__file__).parent
+    marking = (path for part in ("grading", "judge", "lesson", "sandbox") for path in (package / part).rglob("*.py"))
+    return digest({path.relative_to(package).as_posix(): path.read_bytes() for path in marking})
+
+
+def ignored(course: Course, name: str) -> bool:
+    return any(fnmatch(name, pattern) for pattern in course.directory.ignore)
+
+
+def read_notebook(path: Path) -> NotebookNode:
+    """One of the instructor's own notebooks."""
+    try:
+        return nbformat.reads(path.read_text(encoding="utf-8-sig"), as_version=4)
+    except (ValueError, AttributeError, nbformat.ValidationError) as error:
+        raise UserError(f"{path} is not a readable notebook. Restore it, or save it again from Jupyter.") from error
+
+
+def build(
+    course: Course, name: str, released: dict[str, NotebookNode], full: dict[str, dict[str, tuple[str, str]]]
+) -> Assignment:
+    """`full` has the source and checksum of each nbgrader cell, by notebook and grade id."""
+    hiding = ClearHiddenTests(config=course.config)
+    masters = {}
+    for title, notebook in sorted(released.items()):
+        sources = {cell: source for cell, (source, _) in full[title].items()}
+        hidden = {
+            cell: judged_part(source, hiding.begin_test_delimeter, hiding.end_test_delimeter)
+            for cell, source in sources.items()
+        }
+        checksums = {cell: checksum for cell, (_, checksum) in full[title].items() if checksum}
+        masters[title] = Master(title, notebook, sources, checksums, {k: v for k, v in hidden.items() if v})
+    with course.db.begin() as db:
+        secret = tables.setting(db, "secret")
+    editable = autograde(course).exclude_overwriting.get(name, [])
+    files = _shipped_files(course, name)
+    return Assignment(name, masters, files, editable, course.config, course.policy(), secret, course.directory.db_url)
+
+
+def autograde(course: Course) -> Autograde:
+    """nbgrader's own converter, for the options that the course gives it."""
+    return Autograde(coursedir=course.directory, config=course.config, log=quiet)
+
+
+def _shipped_files(course: Course, name: str) -> Files:
+    """The instructor's links are followed, as nbgrader follows them."""
+    folder = course.source(name) if course.source(name).is_dir() else course.release(name)
+    paths = (path.relative_to(folder) for path in sorted(folder.rglob("*")) if path.is_file())
+    return {
+        path.as_posix(): (folder / path).read_bytes()
+        for path in paths
+        if path.suffix != ".ipynb" and not any(ignored(course, part) for part in path.parts)
+    }
+
+
+def registered_cells(course: Course, name: str) -> dict[str, dict[str, tuple[str, str]]]:
+    cells = tables.source_cells
+    query = (
+        select(tables.notebooks.c.name, cells.c.name, cells.c.source, cells.c.checksum)
+        .select_from(tables.assignments.join(tables.notebooks).outerjoin(cells))
+        .where(tables.assignments.c.name == name)
+    )
+    found: dict[str, dict[str, tuple[str, str]]] = {}
+    with course.db.begin() as db:
+        for notebook, cell, source, checksum in db.execute(query):
+            found.setdefault(notebook, {}).update({cell: (source, checksum)} if cell else {})
+    return found

@@ -1,0 +1,58 @@
+"""Grades whatever is new or changed in one assignment."""
+
+from collections.abc import Iterator
+from concurrent.futures import FIRST_COMPLETED, Future, wait
+from concurrent.futures.process import BrokenProcessPool
+from itertools import islice
+
+from sqlalchemy import select
+
+from treegrade.errors import UserError
+from treegrade.grading import database as tables
+from treegrade.grading.assignment import Assignment
+from treegrade.grading.course import Course
+from treegrade.grading.pipeline import Outcome
+from treegrade.grading.store import Store
+from treegrade.grading.submitted import Work, read_work
+from treegrade.grading.workers import Workers
+
+
+class Batch:
+    def __init__(self, course: Course, assignment: Assignment, force: bool = False) -> None:
+        self.course, self.name = course, assignment.name
+        self.store = Store(course, assignment)
+        self.pending: list[str] = []
+        self.refused: dict[str, str] = {}  # Folders that cannot enter the gradebook, and why.
+        with course.db.begin() as db:
+            known = set(db.scalars(select(tables.students.c.id)))
+        for student in course.handed_in(self.name):
+            if not student.isprintable():
+                self.refused[ascii(student)] = "the folder's name is not plain text; rename it"
+            elif student not in known and not self.store.converter.create_student:
+                self.refused[student] = "is not in the gradebook; add them with `nbgrader db student add`"
+            elif force or not self.store.is_done(student, work := read_work(course, self.name, student)):
+                self.pending.append(student)
+            else:
+                self.store.update_receipts(student, work)
+
+    def run(self, workers: Workers) -> Iterator[str]:
+        """Yields each student once their marks are safe. Only a few submissions are in memory at a time."""
+        queue = iter(self.pending)
+        running: dict[Future[Outcome], tuple[str, Work]] = {}
+        try:
+            while True:
+                for student in islice(queue, 2 * workers.count - len(running)):
+                    self.store.run_hook("pre", student)
+                    work = read_work(self.course, self.name, student)
+                    running[workers.submit(student, work)] = student, work
+                if not running:
+                    return
+                for future in wait(running, return_when=FIRST_COMPLETED).done:
+                    student, work = running.pop(future)
+                    self.store.save(student, work, future.result())
+                    yield student
+        except BrokenProcessPool:
+            raise UserError(
+                "A grading process was killed, perhaps for lack of memory. The marks so far are saved: "
+                "run `treegrade grade` again, with fewer --jobs if it recurs."
+            ) from None

@@ -1,0 +1,59 @@
+"""Tests the tests: the solution must pass them, and the blank must not."""
+
+import nbformat
+from nbgrader.utils import is_solution
+
+from treegrade.grading.assignment import Assignment, read_notebook
+from treegrade.grading.course import Course
+from treegrade.grading.master import grade_id, is_fixed
+from treegrade.grading.pipeline import Outcome
+from treegrade.grading.submitted import Work
+
+INSTRUCTOR = "instructor"
+
+
+def blank_work(assignment: Assignment) -> Work:
+    return Work({f"{name}.ipynb": nbformat.writes(m.released).encode() for name, m in assignment.masters.items()})
+
+
+def solved_work(course: Course, assignment: Assignment) -> Work | None:
+    """The released notebooks with the instructor's answers in them, if source/ has those."""
+    files = {}
+    for title, master in assignment.masters.items():
+        if not (path := course.source(assignment.name) / f"{title}.ipynb").exists():
+            return None
+        answers = {grade_id(cell): cell.source for cell in read_notebook(path).cells if is_solution(cell)}
+        notebook = nbformat.from_dict(master.released)
+        for cell in filter(is_solution, notebook.cells):
+            cell.source = answers.get(grade_id(cell), cell.source)
+        files[path.name] = nbformat.writes(notebook).encode()
+    return Work(files)
+
+
+def solution_failures(assignment: Assignment, outcome: Outcome) -> list[str]:
+    failures = [f"{title}.ipynb: {record.held}" for title, record in outcome.records.items() if record.held]
+    for question in assignment.questions:
+        record = outcome.records[question.notebook]
+        finding = record.findings[question.id]
+        if not (question.written or record.held) and finding.marks != question.points:
+            why = finding.review or f"{finding.mistake}. {finding.hint}".strip(". ")
+            failures.append(f"cell {question.id} of {question.notebook}.ipynb ({why})")
+    return failures
+
+
+def earned_by_blank(assignment: Assignment, outcome: Outcome) -> list[str]:
+    return [
+        f"cell {question.id} of {question.notebook}.ipynb"
+        for question in assignment.questions
+        if outcome.records[question.notebook].findings[question.id].marks
+    ]
+
+
+def has_unreleased_tests(course: Course, assignment: Assignment) -> bool:
+    for title, master in assignment.masters.items():
+        path = course.source(assignment.name) / f"{title}.ipynb"
+        for cell in filter(is_fixed, read_notebook(path).cells if path.exists() else []):
+            # nbgrader rewrites AUTOTEST lines as it compiles.
+            if "AUTOTEST" not in cell.source and master.sources.get(grade_id(cell)) != cell.source:
+                return True
+    return False

@@ -1,0 +1,169 @@
+"""An nbgrader course folder: its configuration, and where everything in it is."""
+
+import contextlib
+import difflib
+import glob
+import logging
+import os
+from collections.abc import Callable, Iterator
+from functools import cached_property
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+from jupyter_core.paths import jupyter_config_path
+from nbgrader.apps.baseapp import NbGrader
+from nbgrader.coursedir import CourseDirectory
+from nbgrader.exchange.default import Exchange
+from sqlalchemy import Engine, make_url
+from traitlets.config import Config
+
+from treegrade.errors import UserError
+from treegrade.grading import database
+from treegrade.grading.settings import Sandbox
+from treegrade.sandbox import confine
+from treegrade.sandbox.policy import Policy
+
+CONFIG = "nbgrader_config.py"
+
+# nbgrader's steps report through logging. Commands say what matters themselves.
+quiet = logging.getLogger("treegrade.nbgrader")
+quiet.addHandler(logging.NullHandler())
+quiet.propagate = False
+
+
+class Course:
+    def __init__(self, config: Config) -> None:
+        self.config = config
+        self.directory = CourseDirectory(config=config, log=quiet)
+        self.root = Path(self.directory.root)
+        self.sandbox = Sandbox(config=config)
+
+    @classmethod
+    def open(cls, folder: Path = Path()) -> "Course":
+        """Read the configuration as nbgrader does, but stop if it has an error."""
+        folder = folder.resolve()
+        app = NbGrader(log=quiet, raise_config_file_errors=True)
+        with contextlib.chdir(folder):
+            app.init_syspath()
+            for place in (*reversed(jupyter_config_path()), str(folder)):
+                try:
+                    for config, _ in app._load_config_files(CONFIG, place, quiet, raise_config_file_errors=True):
+                        app.update_config(config)
+                except Exception as error:
+                    cause = f"{type(error).__name__}: {error}"
+                    raise UserError(f"{Path(place, CONFIG)} has an error ({cause}). Correct it.") from error
+            course = cls(app.config)
+        if not any(
+            map(
+                course._assignments_in,
+                (course.directory.source_directory, course.directory.release_directory),
+            )
+        ):
+            raise UserError(
+                f"{folder} is not a course: it has no assignments in {course.directory.source_directory}/. "
+                "Change to your course folder, or make one with `treegrade new DIR`."
+            )
+        if unknown := set(app.config.Sandbox) - set(Sandbox.class_trait_names(config=True)):
+            raise UserError(f"{CONFIG} sets c.Sandbox.{min(unknown)}, which is not an option. Check its spelling.")
+        return course
+
+    def source(self, assignment: str) -> Path:
+        return self._path(self.directory.source_directory, ".", assignment)
+
+    def release(self, assignment: str) -> Path:
+        return self._path(self.directory.release_directory, ".", assignment)
+
+    def submitted(self, assignment: str, student: str) -> Path:
+        return self._path(self.directory.submitted_directory, student, assignment)
+
+    def autograded(self, assignment: str, student: str) -> Path:
+        return self._path(self.directory.autograded_directory, student, assignment)
+
+    def feedback(self, assignment: str, student: str) -> Path:
+        return self._path(self.directory.feedback_directory, student, assignment)
+
+    def _path(self, step: str, student: str, assignment: str) -> Path:
+        return Path(self.directory.format_path(step, student, assignment))
+
+    def assignments(self) -> list[str]:
+        steps = self.directory.source_directory, self.directory.release_directory
+        return sorted({name for step in steps for name in self._assignments_in(step)})
+
+    def _assignments_in(self, step: str) -> list[str]:
+        names = _folders(self._path(step, ".", "\0"))
+        return [name for name in names if any(self._path(step, ".", name).glob("*.ipynb"))]
+
+    def find(self, assignment: str) -> str:
+        """The assignment that the user named, also when the shell completed it to a path."""
+        known, name = self.assignments(), Path(assignment).name
+        if name in known:
+            return name
+        near = difflib.get_close_matches(name, known, n=1)
+        advice = f"Did you mean {near[0]}?" if near else f"Choose from: {', '.join(known)}."
+        raise UserError(f"{self.source(name)} is not an assignment. {advice}")
+
+    def handed_in(self, assignment: str) -> list[str]:
+        """The students who have a folder for this assignment in submitted/."""
+        excluded = self.directory.student_id_exclude.split(",")
+        return [student for student in _folders(self.submitted(assignment, "\0")) if student not in excluded]
+
+    @property
+    def has_exchange(self) -> bool:
+        return "root" in self.config.Exchange or "ExchangeFactory" in self.config and bool(self.config.ExchangeFactory)
+
+    @cached_property
+    def database_file(self) -> Path | None:
+        url = make_url(self.directory.db_url)
+        return self.root / url.database if url.get_backend_name() == "sqlite" and url.database else None
+
+    @cached_property
+    def db(self) -> Engine:
+        """The gradebook, created if the course has none."""
+        url = make_url(self.directory.db_url)
+        if self.database_file:
+            self.database_file.parent.mkdir(parents=True, exist_ok=True)
+            url = url.set(database=str(self.database_file))
+        return database.connect(url)
+
+    @contextlib.contextmanager
+    def lock(self, on_wait: Callable[[], object] = lambda: None) -> Iterator[None]:
+        """Held by whatever changes submissions, tests or marks in bulk. It ends with its process."""
+        beside = self.database_file.parent if self.database_file else self.root
+        beside.mkdir(parents=True, exist_ok=True)
+        lock = FileLock(beside / ".treegrade.lock")
+        try:
+            lock.acquire(timeout=0)
+        except Timeout:
+            on_wait()
+            lock.acquire()
+        try:
+            yield
+        finally:
+            lock.release()
+
+    def policy(self) -> Policy:
+        directory = self.directory
+        steps = [getattr(directory, name) for name in directory.trait_names() if name.endswith("_directory")]
+        private = [
+            self.root,
+            *(self.root / step for step in steps),
+            *(self.root / name for name in (CONFIG, "attempts", "reports", "upload", "roster.csv", ".git")),
+            *([self.database_file, self.database_file.parent / "backups"] if self.database_file else []),
+            self.config.Exchange.get("root", Exchange.root.default_value),
+            Path.home(),
+        ]
+        readable = [str(self.root / Path(path).expanduser()) for path in self.sandbox.readable]
+        return self.sandbox.policy(readable, [str(path) for path in private])
+
+    def trust_own_work(self) -> None:
+        """For runs of the instructor's notebooks and simulated students, which need no confinement."""
+        if confine.unavailable():
+            self.sandbox.confine = False
+
+
+def _folders(pattern: Path) -> list[str]:
+    """What stands in place of the NUL in the folders that fit `pattern`."""
+    before, after = str(pattern).split("\0", 1)
+    found = glob.glob(f"{glob.escape(before)}*{glob.escape(after)}")  # noqa: PTH207
+    names = (path[len(before) : len(path) - len(after)] for path in found if os.path.isdir(path))  # noqa: PTH112
+    return sorted(names)

@@ -1,0 +1,187 @@
+"""nbgrader's Execute step, with a confined kernel in place of its own, and the judge for hidden tests."""
+
+import contextlib
+import math
+import re
+import sys
+from dataclasses import asdict
+from functools import cache
+from pathlib import Path
+from types import SimpleNamespace
+from typing import Any
+
+from jupyter_client.kernelspec import KernelSpecManager, NoSuchKernel
+from nbformat import NotebookNode, from_dict, v4
+from nbgrader.preprocessors import Execute
+from nbgrader.utils import is_solution
+
+from treegrade.errors import Held, UserError
+from treegrade.grading.assignment import Assignment
+from treegrade.grading.course import CONFIG
+from treegrade.grading.master import SETUP_CELL, grade_id, is_fixed, is_test
+from treegrade.grading.settings import Sandbox
+from treegrade.judge.sitting import Sitting, Verdict, crash
+from treegrade.judge.verdict import NOT_ANSWERED
+from treegrade.sandbox import confine, folders
+from treegrade.sandbox.launcher import Launcher, launcher
+from treegrade.sandbox.policy import MB
+from treegrade.sandbox.session import Session
+
+OUTPUTS = {"stream", "display_data", "update_display_data", "execute_result", "error", "clear_output"}
+COMMS = {"comm_open", "comm_msg"}
+MESSAGE_COST = 2000  # Bytes charged for the smallest output, so that their number is capped too.
+UNCONFINED = f"set `c.Sandbox.confine = False` in {CONFIG} to run students' code with all your own rights"
+
+
+@cache
+def launcher_for(kernel_name: str) -> Launcher:
+    """The Python that the kernel's specification names, or else our own."""
+    with contextlib.suppress(NoSuchKernel):
+        spec = KernelSpecManager().get_kernel_spec(kernel_name or "python3")
+        python = Path(spec.argv[0])
+        if python.is_absolute() and python.name.lower().startswith("python") and python.exists():
+            return launcher(str(python), tuple(sorted(spec.env.items())))
+    return launcher(sys.executable, ())
+
+
+class RunNotebook(Execute):
+    """Expects `resources` to hold the `assignment`, and the `files` to put beside the notebook."""
+
+    def preprocess(self, nb: NotebookNode, resources: Any = None, km: Any = None) -> tuple[NotebookNode, Any]:
+        assignment: Assignment = resources["assignment"]
+        report, spec = nb.metadata.treegrade, nb.metadata.get("kernelspec", {})
+        is_python = spec.get("language", "python").lower() == "python"
+        if assignment.policy.confine and (why := confine.unavailable() if is_python else "it is not Python"):
+            raise UserError(
+                f"{assignment.name} cannot be confined here: {why}. Grade Python notebooks on a recent Linux "
+                f"(WSL 2, a container or a virtual machine will do), or {UNCONFINED}."
+            )
+        if report.get("held") or report.get("absent"):
+            return nb, resources
+        workspace = Path(resources["metadata"]["path"])
+        if not is_python:
+            folders.write(workspace, {n: c for n, c in resources["files"].items() if not n.endswith(".ipynb")})
+            return super().preprocess(nb, resources, km)  # type: ignore[no-any-return]
+
+        limits = Sandbox(config=self.config)
+        self.nb, self.master = nb, assignment.masters[resources["nbgrader"]["notebook"]]
+        self.record_timing = self.store_widget_state = False
+        self.reset_execution_trackers()
+        # Output widgets report back to their kernel, which has no use for it.
+        nowhere = SimpleNamespace(send=lambda message: None, msg=lambda *args, **kwargs: None)
+        self.kc = SimpleNamespace(session=nowhere, shell_channel=nowhere)
+        self.room, self.cell_room = limits.output_mb * MB, limits.output_mb * MB // 2
+        kernels = launcher_for(self.kernel_name or self.master.kernel_name)
+        self.session = Session(kernels, assignment.policy, resources["files"], limits.seconds)
+        self.sitting = Sitting(
+            lambda variable, call: self.session.ask(variable, call, self.seconds),
+            assignment.files.__getitem__,
+            self.master.sources.get(SETUP_CELL, ""),
+            assignment.secret,
+        )
+        try:
+            for index, cell in enumerate(nb.cells):
+                self.preprocess_cell(cell, resources, index)
+            resources["written"] = self.session.new_files()
+        except Held as reason:
+            report.held = str(reason)
+        finally:
+            self.session.close()
+        report.name = " ".join(str(self.sitting.name).split())[:100]
+        return nb, resources
+
+    def preprocess_cell(self, cell: NotebookNode, resources: Any, index: int) -> tuple[NotebookNode, Any]:
+        name = grade_id(cell)
+        if cell.cell_type != "code" or not cell.source.strip():
+            return cell, resources
+        if self.skip_cells_with_tag in cell.metadata.get("tags", []):
+            return cell, resources
+        self.seconds = self._get_timeout(cell)
+        self.code_cells_executed += 1
+        if name == SETUP_CELL and self.master.judged:
+            self.sitting.read_name()
+        if name in self.master.judged:
+            self._judge(cell, index)
+        else:
+            self._run(cell, index)
+        cell.execution_count = self.code_cells_executed
+        return cell, resources
+
+    def _run(self, cell: NotebookNode, index: int) -> None:
+        cell.outputs, self.clear_before_next_output = [], False
+        room, essentials = min(self.room, self.cell_room), {"error", "execute_result", "stderr"}
+
+        def receive(kind: str, content: dict[str, Any], size: int) -> None:
+            nonlocal room
+            cost = max(size, MESSAGE_COST)
+            # The kernel may send anything, and what is not a valid output is dropped.
+            with contextlib.suppress(Exception):
+                if cost <= room:
+                    room, self.room = room - cost, self.room - cost
+                else:  # Past the cap, only what decides a test's mark is kept, in brief.
+                    essentials.remove(content["name"] if kind == "stream" else kind)
+                    content = _in_brief(content)
+                if kind in OUTPUTS | COMMS:
+                    header = {"msg_type": kind}
+                    message = {
+                        **header,
+                        "header": header,
+                        "parent_header": {"msg_id": "cell"},
+                        "content": content,
+                    }
+                    self.process_message(message, cell, index)
+
+        role = "test" if is_test(cell) else "given" if is_fixed(cell) else "student"
+        reply = self.session.run(cell.source, role, self.seconds, receive)
+        self.output_hook_stack.clear()
+        if "error" in reply:
+            error, message = str(reply["error"])[:100], str(reply.get("message"))[:1000]
+            content = {
+                "status": "error",
+                "ename": error,
+                "evalue": message,
+                "traceback": [f"{error}: {message}"],
+            }
+            self.on_cell_executed(cell=cell, execute_reply={"content": content})
+
+    def _judge(self, cell: NotebookNode, index: int) -> None:
+        name = grade_id(cell)
+        self_check = next(given.source for given in self.master.cells if grade_id(given) == name)
+        # It decides nothing, but it ran for the student, whose later cells may use what it set.
+        self.session.run(self_check, "given", self.seconds, lambda *message: None)
+        verdict = self.sitting.judge(self.master.judged[name])
+        if verdict.mistake == NOT_ANSWERED and (error := self._error_in_answer(name)):
+            mistake = crash("Your answer cell", error.ename, error.evalue)
+            verdict.mistake, verdict.hint = mistake.name, mistake.hint
+        cell.metadata.treegrade = from_dict({"verdict": asdict(verdict)})
+        cell.outputs = _verdict_outputs(verdict, float(cell.metadata.nbgrader.points), self.code_cells_executed)
+
+    def _error_in_answer(self, test: str) -> NotebookNode | None:
+        [question] = (question for question in self.master.questions if question.id == test)
+        cells = (cell for cell in self.nb.cells if is_solution(cell) and grade_id(cell) in question.answer_cells)
+        errors = (
+            output
+            for cell in cells
+            if not cell.metadata.treegrade.blank
+            for output in cell.get("outputs", [])
+            if output.output_type == "error" and output.ename != "NotImplementedError"
+        )
+        return next(errors, None)
+
+
+def _in_brief(content: dict[str, Any]) -> dict[str, Any]:
+    brief = {key: str(content[key])[:200] for key in ("name", "text", "ename", "evalue") if key in content}
+    value = str(content.get("data", {}).get("text/plain", ""))[:200]
+    return brief | {"traceback": [], "data": {"text/plain": value}, "metadata": {}, "execution_count": None}
+
+
+def _verdict_outputs(verdict: Verdict, points: float, count: int) -> list[NotebookNode]:
+    """The verdict in words for Formgrader, then as the number that nbgrader reads as partial credit."""
+    if verdict.credit is None or math.isnan(verdict.credit):
+        return [v4.new_output("stream", name="stderr", text="This answer waits for the instructor.\n")]
+    words = re.sub(r"^\. ", "", f"{verdict.mistake}. {verdict.hint}").strip() or "Correct."
+    marks = str(round(points * verdict.credit, 4))
+    return [
+        v4.new_output("stream", name="stdout", text=f"{words}\n"),
+        v4.new_output("execute_result", {"text/plain": marks}, execution_count=count),
+    ]

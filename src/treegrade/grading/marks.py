@@ -1,0 +1,107 @@
+"""Reads the marks, and the reasons for them, off an executed notebook."""
+
+import hashlib
+from dataclasses import dataclass, field
+from typing import Any
+
+from nbformat import NotebookNode
+from nbgrader.utils import determine_grade, is_solution, is_task
+
+from treegrade.grading.master import Master, Question, grade_id
+from treegrade.grading.matching import tidy
+from treegrade.judge.verdict import NOT_ANSWERED
+
+MAX_ANSWER = 20_000  # Characters kept for review and reports. The notebook has the rest.
+
+
+@dataclass
+class Finding:
+    """What the grader found for one question."""
+
+    marks: float | None = None  # None waits for a person.
+    mistake: str = ""  # Its name or, for a test that ran in the kernel, the name of the error.
+    hint: str = ""
+    reteach: str = ""
+    review: str = ""  # Why it waits. For the instructor alone.
+    answer: str = ""
+    answer_digest: str = ""
+    values: dict[str, str] = field(default_factory=dict)
+    facts: dict[str, Any] = field(default_factory=dict)
+    # A manual mark that was given to another version of the answer: `marks`, `extra`, `comment` and `answer_digest`.
+    earlier: dict[str, Any] | None = None
+
+
+@dataclass
+class Record:
+    """What the grader found for one notebook."""
+
+    findings: dict[str, Finding]
+    held: str = ""
+    absent: bool = False  # Other notebooks of the assignment were handed in, but not this one.
+    notes: list[str] = field(default_factory=list)  # Repairs, in words for the student.
+    name: str = ""  # The NAME that the student typed.
+    unanswered: list[str] = field(default_factory=list)
+
+    @classmethod
+    def from_json(cls, stored: dict[str, Any]) -> "Record":
+        return cls(**{**stored, "findings": {key: Finding(**found) for key, found in stored["findings"].items()}})
+
+
+def read_record(master: Master, notebook: NotebookNode) -> Record:
+    report = notebook.metadata.get("treegrade", {})
+    cells = {grade_id(cell): cell for cell in notebook.cells}
+    parts: dict[str, list[NotebookNode]] = {name: [] for name in cells}
+    for cell in notebook.cells:
+        ours = cell.metadata.get("treegrade", {})
+        if is_solution(cell) and not ours.get("blank"):
+            parts[grade_id(cell)].append(cell)
+        elif ours.get("added"):
+            parts[ours["answers"]] = [*parts.get(ours["answers"], []), cell]
+    everything = [cell for own in parts.values() for cell in own]
+
+    findings = {}
+    for question in master.questions:
+        cell = cells[question.id]
+        # A task, or a test with no answer cell of its own, is about the notebook as a whole.
+        whole = is_task(cell) or not question.answer_cells
+        own = everything if whole else [part for name in question.answer_cells for part in parts[name]]
+        doubts = (cells[name].metadata.get("treegrade", {}).get("doubt") for name in question.answer_cells)
+        if report.get("held"):
+            finding = Finding()
+        elif report.get("absent"):
+            finding = Finding(0, NOT_ANSWERED)
+        else:
+            finding = _finding(question, cell, answered=bool(own) or whole)
+            if (doubt := next(filter(None, doubts), "")) and finding.marks != question.points:
+                finding = Finding(review=doubt)
+        text = "\n\n".join(part.source.strip() for part in own)
+        pictures = [part.attachments for part in own if part.get("attachments")]
+        finding.answer = "" if whole else text[:MAX_ANSWER]
+        finding.answer_digest = hashlib.sha256(f"{tidy(text)}{pictures or ''}".encode()).hexdigest()[:16]
+        findings[question.id] = finding
+    unanswered = [name for name, cell in cells.items() if is_solution(cell) and not parts[name]]
+    return Record(
+        findings,
+        held=report.get("held", ""),
+        absent=report.get("absent", False),
+        notes=list(report.get("notes", [])),
+        name=report.get("name", ""),
+        unanswered=unanswered,
+    )
+
+
+def _finding(question: Question, cell: NotebookNode, answered: bool) -> Finding:
+    if question.written:
+        return Finding() if answered else Finding(0, NOT_ANSWERED)
+    if verdict := cell.metadata.get("treegrade", {}).get("verdict"):
+        words = {key: value for key, value in verdict.items() if key != "credit"}
+        return Finding(None if verdict["credit"] is None else round(verdict["credit"] * question.points, 4), **words)
+    try:
+        marks, _ = determine_grade(cell)
+    except (ValueError, KeyError):
+        return Finding(review="The test's result is more than its points.")
+    if marks == question.points:
+        return Finding(marks)
+    errors = (output.ename for output in cell.outputs if output.output_type == "error")
+    error = next(errors, "Partly right" if marks else "Failed the test")
+    return Finding(marks, error[:100] if answered and error != "NotImplementedError" else NOT_ANSWERED)

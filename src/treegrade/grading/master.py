@@ -1,0 +1,101 @@
+"""The instructor's copy of a notebook: what was released, with the hidden tests put back."""
+
+import re
+from dataclasses import dataclass
+from functools import cached_property
+
+from nbformat import NotebookNode
+from nbgrader.utils import is_grade, is_locked, is_solution, is_task
+
+NAME_CELL, SETUP_CELL = "name", "setup"
+_HEADING = re.compile(r"^#{1,6}[ \t]+(.+)$", re.MULTILINE)
+_POINTS = re.compile(r"\s*\([^()]*\b(points?|pts?|marks?)\b[^()]*\)\s*$", re.IGNORECASE)
+
+
+def grade_id(cell: NotebookNode) -> str:
+    return str(cell.metadata.get("nbgrader", {}).get("grade_id", ""))
+
+
+def is_test(cell: NotebookNode) -> bool:
+    return bool(is_grade(cell) and not is_solution(cell) and cell.cell_type == "code")
+
+
+def is_fixed(cell: NotebookNode) -> bool:
+    """Whether the instructor's text always stands."""
+    return bool(is_locked(cell) or is_task(cell))
+
+
+@dataclass(frozen=True)
+class Question:
+    notebook: str
+    id: str
+    points: float
+    written: bool  # Marked by a person.
+    title: str
+    prompt: str  # Markdown.
+    answer_cells: tuple[str, ...]
+
+    @property
+    def key(self) -> tuple[str, str]:
+        return self.notebook, self.id
+
+
+@dataclass
+class Master:
+    name: str
+    released: NotebookNode
+    sources: dict[str, str]  # By grade id, hidden tests included.
+    checksums: dict[str, str]
+    judged: dict[str, str]  # By grade id, the hidden parts that run in the judge.
+
+    @property
+    def cells(self) -> list[NotebookNode]:
+        return list(self.released.cells)
+
+    @property
+    def kernel_name(self) -> str:
+        return str(self.released.metadata.get("kernelspec", {}).get("name", ""))
+
+    @cached_property
+    def questions(self) -> list[Question]:
+        found = []
+        heading, prose, answers, asked = "", [], [], False
+        for cell in self.cells:
+            name = grade_id(cell)
+            if cell.cell_type == "markdown" and not is_solution(cell):
+                if headings := list(_HEADING.finditer(cell.source)):
+                    heading, prose = _POINTS.sub("", headings[-1][1]), [cell.source[headings[-1].end() :]]
+                else:
+                    prose.append(cell.source)
+            if is_solution(cell) and cell.cell_type == "code" and name != NAME_CELL:
+                # Tests that follow one another share the answers before them.
+                answers, asked = [*([] if asked else answers), name], False
+            if is_grade(cell) or is_task(cell):
+                tested = is_test(cell)
+                asked = asked or tested
+                points = float(cell.metadata.nbgrader.get("points", 0))
+                text, own = "\n\n".join(prose).strip(), tuple(answers if tested else [name])
+                found.append((name, points, not tested, heading, text, own))
+        titles = [(heading, written) for _, _, written, heading, _, _ in found]
+
+        def title(name: str, heading: str, written: bool) -> str:
+            if not heading or titles.count((heading, written)) > 1:
+                return f"{heading} ({name})" if heading else name
+            return f"{heading} (written)" if written and (heading, False) in titles else heading
+
+        return [
+            Question(self.name, name, points, written, title(name, heading, written), text, own)
+            for name, points, written, heading, text, own in found
+        ]
+
+
+def judged_part(source: str, begin: str, end: str) -> str | None:
+    """The hidden lines of a test cell, if they are written for the judge."""
+    lines, hidden = [], False
+    for line in source.split("\n"):
+        if begin in line or end in line:
+            hidden = begin in line
+        elif hidden:
+            lines.append(line)
+    text = "\n".join(lines)
+    return text if re.search(r"^(from|import) +treegrade\b", text, re.MULTILINE) else None

@@ -1,0 +1,66 @@
+"""The variables that a cell sets and uses, read from its text without running it."""
+
+import ast
+import re
+import warnings
+from collections.abc import Iterator
+from functools import lru_cache
+
+MAX_SOURCE = 100_000
+_MAGIC = re.compile(r"^([ \t]*)[%!].*$", re.MULTILINE)
+_SCOPES = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
+_HIDDEN_SCOPES = (ast.Lambda, ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp)
+
+
+@lru_cache(maxsize=512)
+def statements(source: str) -> tuple[ast.stmt, ...]:
+    """Empty if the cell is not valid Python."""
+    if len(source) > MAX_SOURCE:
+        return ()
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            return tuple(ast.parse(_MAGIC.sub(r"\1pass", source)).body)
+    except (SyntaxError, ValueError, RecursionError, MemoryError):
+        return ()
+
+
+def set_by(statement: ast.AST) -> Iterator[str]:
+    pending = [statement]
+    while pending:
+        match node := pending.pop():
+            case ast.Name(name, ast.Store()):
+                yield name
+            case ast.alias(name, alias):
+                yield alias or name.split(".")[0]
+            case _ if isinstance(node, _SCOPES):
+                yield node.name
+            case _ if not isinstance(node, _HIDDEN_SCOPES):
+                pending.extend(ast.iter_child_nodes(node))
+
+
+def sets(source: str) -> set[str]:
+    return {name for statement in statements(source) for name in set_by(statement)}
+
+
+def uses(source: str) -> set[str]:
+    """Names in quotes count too, because that is how a judged test asks for them."""
+    found = set()
+    for node in (node for statement in statements(source) for node in ast.walk(statement)):
+        match node:
+            case ast.Name(name, ast.Load()) | ast.Constant(str(name)) if name.isidentifier():
+                found.add(name)
+    return found
+
+
+def new_definitions(edited: str, original: str) -> str:
+    """The imports, functions and variables in `edited` that `original` does not have."""
+    known, lines = sets(original), edited.split("\n")
+    kept: set[int] = set()
+    for statement in statements(edited):
+        defines = set(set_by(statement))
+        if isinstance(statement, (ast.Import, ast.ImportFrom, ast.Assign, *_SCOPES)) and defines:
+            is_import = isinstance(statement, ast.Import | ast.ImportFrom)
+            if defines - known if is_import else not defines & known:
+                start = min(node.lineno for node in [statement, *getattr(statement, "decorator_list", [])])
+                kept.update(range(start - 1, statement.end_lineno or start))
+    return "\n".join(lines[number] for number in sorted(kept))

@@ -1,0 +1,79 @@
+"""From source/ to release/, the gradebook and the exchange, only if the tests hold up."""
+
+import contextlib
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from nbgrader.auth import Authenticator
+from nbgrader.exchange import ExchangeError, ExchangeFactory
+from nbgrader.utils import temp_attrs
+from sqlalchemy import select
+
+from treegrade.errors import UserError
+from treegrade.grading import checks
+from treegrade.grading import database as tables
+from treegrade.grading.assignment import Assignment, registered_cells
+from treegrade.grading.compile import compile_source, register
+from treegrade.grading.course import CONFIG, Course, quiet
+from treegrade.grading.pipeline import grade_work
+from treegrade.grading.store import staged
+
+
+@dataclass
+class Released:
+    assignment: Assignment
+    warnings: list[str] = field(default_factory=list)
+    backup: Path | None = None
+
+
+def release(course: Course, name: str, check: bool = True) -> Released:
+    compiled = compile_source(course, name)
+    released = Released(assignment := compiled.assignment(course, name))
+    if check:
+        released.warnings = _check(course, assignment)
+    stored = {
+        title: {cell: digest for cell, (_, digest) in cells.items()}
+        for title, cells in registered_cells(course, name).items()
+    }
+    changed = stored != {
+        title: {cell: m.checksums.get(cell) for cell in m.sources} for title, m in assignment.masters.items()
+    }
+    if changed and course.database_file and _has_marks(course, name):
+        released.backup = tables.back_up(course.database_file)
+    with staged(course.release(name), compiled.files):
+        register(course, name, compiled)
+    if course.has_exchange:
+        through_exchange(course, name, "ReleaseAssignment", force=True)
+    return released
+
+
+def _check(course: Course, assignment: Assignment) -> list[str]:
+    refusal = f"{course.source(assignment.name)} was not released"
+    if solved := checks.solved_work(course, assignment):
+        outcome = grade_work(assignment, checks.INSTRUCTOR, solved)
+        if failures := checks.solution_failures(assignment, outcome):
+            raise UserError(f"{refusal}: the solution fails {'; '.join(failures)}. Correct it, then release again.")
+    earned = checks.earned_by_blank(
+        assignment, grade_work(assignment, checks.INSTRUCTOR, checks.blank_work(assignment))
+    )
+    if earned and assignment.is_judged:
+        raise UserError(f"{refusal}: the blank earns marks in {'; '.join(earned)}. Make the test fail on it.")
+    return [f"the blank notebook earns marks in {cell}" for cell in earned]
+
+
+def _has_marks(course: Course, name: str) -> bool:
+    query = select(tables.submissions.c.id).join(tables.assignments).where(tables.assignments.c.name == name)
+    with course.db.begin() as db:
+        return db.scalar(query.limit(1)) is not None
+
+
+def through_exchange(course: Course, name: str, action: str, **options: object) -> None:
+    """Run one of nbgrader's exchange commands, such as "ReleaseFeedback"."""
+    common = {"config": course.config, "log": quiet}
+    command = getattr(ExchangeFactory(**common), action)
+    course.db  # noqa: B018  (nbgrader would need `alembic` on PATH to create the gradebook)
+    with temp_attrs(course.directory, assignment_id=name), contextlib.chdir(course.root):
+        try:
+            command(coursedir=course.directory, authenticator=Authenticator(**common), **common, **options).start()
+        except ExchangeError as error:
+            raise UserError(f"The exchange refused: {error}. Check c.Exchange.root in {CONFIG}.") from error

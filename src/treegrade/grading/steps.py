@@ -1,0 +1,82 @@
+"""The steps that nbgrader_config.py names, so that `nbgrader autograde` and Formgrader grade as we do."""
+
+from pathlib import Path
+from typing import Any
+
+from nbformat import NotebookNode
+from nbgrader.preprocessors import NbGraderPreprocessor, SaveAutoGrades
+
+from treegrade.errors import Held
+from treegrade.grading import late, pipeline, submitted
+from treegrade.grading.assignment import Assignment
+from treegrade.grading.compile import load
+from treegrade.grading.course import Course
+from treegrade.grading.disarm import disarm
+from treegrade.grading.execute import RunNotebook
+from treegrade.grading.marks import read_record
+from treegrade.grading.matching import Match
+from treegrade.grading.repair import repair
+from treegrade.grading.results import fingerprint
+from treegrade.grading.writer import Writer
+from treegrade.sandbox import folders
+
+
+def _context(step: NbGraderPreprocessor, resources: Any) -> tuple[Course, Assignment, str, str]:
+    course, names = Course(step.config), resources["nbgrader"]
+    return course, load(course, names["assignment"]), names["student"], names["notebook"]
+
+
+class Repair(NbGraderPreprocessor):
+    """Rebuilds the submission on the instructor's notebook."""
+
+    done_by_batch = True
+
+    def preprocess(self, nb: NotebookNode, resources: Any) -> tuple[NotebookNode, Any]:
+        _, assignment, _, title = _context(self, resources)
+        master = assignment.masters[title]
+        try:
+            match = Match(master, submitted.cells_of(f"{title}.ipynb", nb))
+            if not match.likeness:
+                raise Held(f"{title}.ipynb does not look like this assignment")
+            return repair(match), resources
+        except Held as reason:
+            return pipeline.held_notebook(master, reason), resources
+
+
+class ConfinedExecute(RunNotebook):
+    """Runs the notebook in the sandbox, and its judged tests outside."""
+
+    def preprocess(self, nb: NotebookNode, resources: Any = None, km: Any = None) -> tuple[NotebookNode, Any]:
+        if "assignment" in resources:  # The batch has done the staging.
+            return super().preprocess(nb, resources, km)
+        course, assignment, student, _ = _context(self, resources)
+        work = submitted.read_work(course, assignment.name, student)
+        if work.problem:
+            nb.metadata.treegrade.held = work.problem
+        folder, handed_in = Path(resources["metadata"]["path"]), course.submitted(assignment.name, student)
+        # nbgrader has copied the submission here, following its links, and earlier notebooks have added to it.
+        files = pipeline.worth_keeping(folders.read(folder, float("inf"), 10**6))
+        for name in [name for name in files if (handed_in / name).is_symlink() and name not in assignment.files]:
+            del files[name]
+            (folder / name).unlink()
+        staged = {**resources, "assignment": assignment, "files": pipeline.merge(work.files, files)}
+        nb, _ = super().preprocess(nb, staged, km)
+        written = pipeline.worth_keeping(staged.get("written", {}))
+        folders.write(folder, {name: content for name, content in written.items() if not (folder / name).is_dir()})
+        return nb, resources
+
+
+class SaveMarks(SaveAutoGrades):
+    """Stores the marks, the verdicts and any late penalty."""
+
+    def preprocess(self, nb: NotebookNode, resources: Any) -> tuple[NotebookNode, Any]:
+        course, assignment, student, title = _context(self, resources)
+        record = read_record(assignment.masters[title], nb)
+        if record.held:
+            self.log.warning("Held for the instructor: %s", record.held)
+        work = submitted.read_work(course, assignment.name, student)
+        Writer(course, assignment).save(student, {title: record}, fingerprint(assignment, work), {})
+        for remark in late.settle(course, assignment, student):
+            self.log.warning(remark)
+        disarm(nb)
+        return nb, resources

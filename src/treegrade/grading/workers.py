@@ -1,0 +1,93 @@
+"""Runs `grade_work` in other processes: on this machine, or on a Dask cluster."""
+
+import contextlib
+import multiprocessing
+import os
+import signal
+import threading
+from collections.abc import Iterator
+from concurrent.futures import Executor, Future, ProcessPoolExecutor
+from functools import lru_cache
+
+import cloudpickle
+import psutil
+
+from treegrade.errors import UserError
+from treegrade.grading.assignment import Assignment
+from treegrade.grading.execute import launcher_for
+from treegrade.grading.pipeline import Outcome, grade_work
+from treegrade.grading.submitted import Work
+from treegrade.sandbox.launcher import CAN_FORK
+
+
+class Workers:
+    def __init__(self, executor: Executor, count: int, assignment: Assignment) -> None:
+        self.executor, self.count = executor, count
+        # cloudpickle also carries the classes that a course defines in its config file.
+        self.assignment = cloudpickle.dumps(assignment)
+
+    def submit(self, student: str, work: Work) -> "Future[Outcome]":
+        return self.executor.submit(_grade, self.assignment, student, work)
+
+
+def _grade(assignment: bytes, student: str, work: Work) -> Outcome:
+    return grade_work(_unpickled(assignment), student, work)
+
+
+_unpickled = lru_cache(maxsize=1)(cloudpickle.loads)
+
+
+def default_count(assignment: Assignment) -> int:
+    """More than there are cores, since a kernel may sleep or hang, but not more than the memory can hold."""
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return max(1, min(cores + 1, int(psutil.virtual_memory().total // assignment.policy.memory)))
+
+
+@contextlib.contextmanager
+def local(assignment: Assignment, count: int) -> Iterator[Workers]:
+    """Workers fork at once, so enter this before starting threads. They share one warm template."""
+    for master in assignment.masters.values():
+        kernels = launcher_for(assignment.config.Execute.get("kernel_name") or master.kernel_name)
+        if assignment.policy.warm:
+            kernels.warm_up()
+    launcher_for("")
+    context = multiprocessing.get_context("fork" if CAN_FORK else "spawn")
+    others = set(multiprocessing.active_children())
+    with ProcessPoolExecutor(count, context, initializer=_follow_parent) as executor:
+        executor.submit(int).result()
+        try:
+            yield Workers(executor, count, assignment)
+        except BaseException:
+            for worker in set(multiprocessing.active_children()) - others:
+                worker.kill()
+            raise
+
+
+def _follow_parent() -> None:
+    """A worker ends with the grader, however the grader ends."""
+
+    def follow() -> None:
+        if parent := multiprocessing.parent_process():
+            parent.join()
+        os._exit(1)
+
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    threading.Thread(target=follow, daemon=True).start()
+
+
+@contextlib.contextmanager
+def cluster(assignment: Assignment, address: str) -> Iterator[Workers]:
+    try:
+        from distributed import Client
+    except ImportError:
+        raise UserError("--scheduler needs Dask. Install treegrade with its `cluster` extra.") from None
+    try:
+        client = Client(address, timeout=10, set_as_default=False)
+    except (OSError, ValueError):
+        raise UserError(f"No Dask scheduler answers at {address}. Start one, or check the address.") from None
+    with client:
+        try:
+            client.wait_for_workers(1, timeout=30)
+        except TimeoutError:
+            raise UserError(f"The scheduler at {address} has no workers. Start one with `dask worker`.") from None
+        yield Workers(client.get_executor(pure=False), sum(client.nthreads().values()), assignment)

@@ -1,0 +1,103 @@
+"""The one place where marks enter the gradebook: one transaction for each submission."""
+
+from dataclasses import asdict
+from typing import Any
+
+from nbgrader.api import new_uuid
+from sqlalchemy import Connection, Row, Table, bindparam, select
+
+from treegrade.grading import database as tables
+from treegrade.grading.assignment import Assignment
+from treegrade.grading.course import Course
+from treegrade.grading.marks import Finding, Record
+from treegrade.grading.master import Question
+
+
+class Writer:
+    def __init__(self, course: Course, assignment: Assignment) -> None:
+        self.course, self.assignment = course, assignment
+        with course.db.begin() as db:
+            self.assignment_id = db.scalar(select(tables.assignments.c.id).filter_by(name=assignment.name))
+            notebooks = db.execute(select(tables.notebooks).filter_by(assignment_id=self.assignment_id))
+            self.notebook_ids = {row.name: row.id for row in notebooks}
+            query = select(tables.cells).where(tables.cells.c.notebook_id.in_(self.notebook_ids.values()))
+            self.cells = db.execute(query).all()
+
+    def save(self, student: str, records: dict[str, Record], fingerprint: str, before: dict[str, Record]) -> None:
+        """`before` stands in for the stored records of work that plain nbgrader graded."""
+        with self.course.db.begin() as db:
+            _row_id(db, tables.students, id=student)
+            submission = _row_id(db, tables.submissions, assignment_id=self.assignment_id, student_id=student)
+            for title, record in records.items():
+                # No mark given to readable work survives it, and one given to held work belongs to that very file.
+                for finding in record.findings.values() if record.held else ():
+                    finding.answer_digest = fingerprint[:16]
+                notebook_id = self.notebook_ids[title]
+                own = _row_id(db, tables.submitted_notebooks, assignment_id=submission, notebook_id=notebook_id)
+                stored = db.scalar(select(tables.records.c.record).filter_by(id=own))
+                self._save_marks(db, title, own, record, Record.from_json(stored) if stored else before.get(title))
+                db.execute(tables.records.delete().filter_by(id=own))
+                db.execute(tables.records.insert(), {"id": own, "fingerprint": fingerprint, "record": asdict(record)})
+
+    def _save_marks(self, db: Connection, title: str, own: str, record: Record, before: Record | None) -> None:
+        cells = [cell for cell in self.cells if cell.notebook_id == self.notebook_ids[title]]
+        grades = _rows(db, tables.grades, own, [cell for cell in cells if cell.type != "SolutionCell"])
+        comments = _rows(db, tables.comments, own, [cell for cell in cells if cell.type != "GradeCell"])
+        for name, comment in comments.items():
+            comment["auto_comment"] = "No response." if name in record.unanswered and not record.held else None
+        for question in self.assignment.masters[title].questions:
+            earlier = before.findings.get(question.id) if before else None
+            _mark(
+                question,
+                record.findings[question.id],
+                earlier,
+                grades[question.id],
+                comments.get(question.id, {}),
+            )
+        for table, rows in ((tables.grades, grades), (tables.comments, comments)):
+            if rows:
+                db.execute(
+                    table.delete().where(table.c.id == bindparam("own")),
+                    [{"own": r["id"]} for r in rows.values()],
+                )
+                db.execute(table.insert(), list(rows.values()))
+
+
+def _mark(
+    question: Question, now: Finding, before: Finding | None, grade: dict[str, Any], comment: dict[str, Any]
+) -> None:
+    """A manual mark belongs to the answer that it was given to. It is set aside while the answer is another."""
+    manual = {
+        "marks": grade["manual_score"],
+        "extra": grade["extra_credit"],
+        "comment": comment.get("manual_comment"),
+    }
+    if manual["marks"] is not None:
+        earlier = manual | {"answer_digest": (before or now).answer_digest}
+    else:
+        earlier = before.earlier if before and grade["needs_manual_grade"] else None
+    grade["auto_score"] = now.marks
+    if earlier:
+        stands = earlier["answer_digest"] == now.answer_digest and earlier["marks"] <= question.points
+        grade["manual_score"], grade["extra_credit"] = (earlier["marks"], earlier["extra"]) if stands else (None, None)
+        if comment and (manual["marks"] is not None or stands):
+            comment["manual_comment"] = earlier["comment"] if stands else None
+        now.earlier = None if stands else earlier
+    grade["needs_manual_grade"] = grade["manual_score"] is None and (now.marks is None or now.earlier is not None)
+
+
+def _row_id(db: Connection, table: Table, **key: Any) -> str:
+    """The id of the row with these values, which is added if there is none."""
+    found = db.scalar(select(table.c.id).filter_by(**key))
+    if found is None:
+        found = key.setdefault("id", new_uuid())
+        db.execute(table.insert(), key)
+    return str(found)
+
+
+def _rows(db: Connection, table: Table, own: str, cells: list[Row[Any]]) -> dict[str, dict[str, Any]]:
+    """A row for each cell, by the cell's name: the stored one, or a new one."""
+    query = select(table).where(table.c.cell_id.in_([cell.id for cell in cells]), table.c.notebook_id == own)
+    stored = {row["cell_id"]: dict(row) for row in db.execute(query).mappings()}
+    empty = dict.fromkeys(table.c.keys()) | {"notebook_id": own}
+    return {cell.name: stored.get(cell.id) or empty | {"id": new_uuid(), "cell_id": cell.id} for cell in cells}

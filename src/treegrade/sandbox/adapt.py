@@ -1,0 +1,80 @@
+"""Makes ordinary Python behave inside the sandbox: repeatably, and without the calls that it lacks."""
+
+import contextlib
+import ctypes
+import mmap
+import multiprocessing
+import os
+import random
+import sys
+from collections.abc import Callable
+from functools import wraps
+from pathlib import Path
+from typing import Any
+
+_semaphores: list[mmap.mmap] = []
+
+
+def fix_randomness() -> None:
+    """Work that forgot its seed gets the same marks every time."""
+    entropy = random.Random(0)
+    seed = random.Random.seed
+
+    def seed_repeatably(self: random.Random, a: Any = None, version: int = 2) -> None:
+        seed(self, entropy.getrandbits(64) if a is None else a, version)
+
+    random.Random.seed = seed_repeatably  # type: ignore[method-assign]
+    random.seed = random._inst.seed  # type: ignore[attr-defined]
+    random.seed(0)
+    with contextlib.suppress(ImportError):
+        import numpy.random
+
+        numpy.random.bit_generator.randbits = entropy.getrandbits  # type: ignore[attr-defined]
+        numpy.random.seed(0)
+
+
+def forgive_metadata(scratch: Path) -> None:
+    """Copying a file also sets its mode and times. That is refused, but is no error in the scratch folder."""
+
+    def forgiving(change: Callable[..., None]) -> Callable[..., None]:
+        @wraps(change)
+        def attempt(path: Any, *args: Any, **kwargs: Any) -> None:
+            if isinstance(path, int) or not Path(os.fsdecode(path)).resolve(True).is_relative_to(scratch):
+                change(path, *args, **kwargs)
+
+        return attempt
+
+    os.chmod, os.utime = forgiving(os.chmod), forgiving(os.utime)
+
+
+def keep_semaphores_private() -> None:
+    """`multiprocessing` keeps its locks in /dev/shm, which the whole machine shares. Use our own memory."""
+    import _multiprocessing
+    from multiprocessing import heap
+
+    real = _multiprocessing.SemLock
+
+    class PrivateSemLock:
+        SEM_VALUE_MAX = real.SEM_VALUE_MAX
+
+        def __new__(cls, kind: int, value: int, maxvalue: int, name: str, unlink: bool) -> Any:
+            _semaphores.append(memory := mmap.mmap(-1, mmap.PAGESIZE))
+            address = ctypes.addressof(ctypes.c_char.from_buffer(memory))
+            ctypes.CDLL(None).sem_init(ctypes.c_void_p(address), 1, value)
+            return real._rebuild(address, kind, maxvalue, None)
+
+    _multiprocessing.SemLock = PrivateSemLock  # type: ignore[misc, assignment]
+    heap.Arena._dir_candidates = []  # type: ignore[attr-defined]
+    multiprocessing.set_start_method("fork", force=True)
+
+
+def skip_installs(home: Path) -> None:
+    """`python -m pip install` in a subprocess succeeds and does nothing."""
+    (home / "pip.py").touch()
+    os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, [str(home), os.environ.get("PYTHONPATH")]))
+
+
+def import_from_here() -> None:
+    """As in Jupyter, modules beside the notebook come after the standard library and before other packages."""
+    packages = (at for at, path in enumerate(sys.path) if path.endswith(("site-packages", "dist-packages")))
+    sys.path.insert(next(packages, 0), "")

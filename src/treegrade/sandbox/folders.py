@@ -1,0 +1,67 @@
+"""Folders that someone else filled. Links in them are never followed."""
+
+import os
+import shutil
+import subprocess
+from collections.abc import Callable, Iterator, Mapping
+from pathlib import Path
+
+MAX_DEPTH = 20
+
+Files = dict[str, bytes]  # By relative path, with forward slashes.
+
+
+class TooMuch(Exception):
+    """The folder is past a limit. The message says which."""
+
+
+def walk(
+    folder: Path, max_entries: int, skip: Callable[[str], bool] = lambda name: False
+) -> Iterator[tuple[str, os.stat_result]]:
+    """The regular files below `folder`, by relative path."""
+    pending, seen = [""], 0
+    while pending:
+        prefix = pending.pop()
+        if prefix.count("/") > MAX_DEPTH:
+            raise TooMuch(f"folders nested more than {MAX_DEPTH} deep")
+        with os.scandir(folder / prefix) as entries:
+            for entry in entries:
+                if skip(entry.name):
+                    continue
+                if (seen := seen + 1) > max_entries:
+                    raise TooMuch(f"more than {max_entries:,} files")
+                if entry.is_dir(follow_symlinks=False):
+                    pending.append(f"{prefix}{entry.name}/")
+                elif entry.is_file(follow_symlinks=False):
+                    yield prefix + entry.name, entry.stat(follow_symlinks=False)
+
+
+def read(folder: Path, max_bytes: float, max_entries: int, skip: Callable[[str], bool] = lambda name: False) -> Files:
+    sizes = {name: status.st_size for name, status in walk(folder, max_entries, skip)}
+    if sum(sizes.values()) > max_bytes:
+        raise TooMuch(f"more than {max_bytes / 2**20:,.0f} MB of files")
+    return {name: (folder / name).read_bytes() for name in sorted(sizes)}
+
+
+def write(folder: Path, files: Mapping[str, bytes]) -> None:
+    folder.mkdir(parents=True, exist_ok=True)
+    for name, content in files.items():
+        path = folder / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.unlink(missing_ok=True)
+        path.write_bytes(content)
+
+
+def remove(folder: Path) -> None:
+    """Remove a folder, however deep or locked its owner left it."""
+    try:
+        shutil.rmtree(folder)
+    except FileNotFoundError:
+        pass
+    except (OSError, RecursionError):
+        if os.name == "posix":
+            subprocess.run(["chmod", "-R", "u+rwx", folder], capture_output=True)
+            subprocess.run(["rm", "-rf", folder], capture_output=True)
+        else:
+            subprocess.run(["attrib", "-R", str(folder / "*"), "/S"], capture_output=True)
+            shutil.rmtree(folder, ignore_errors=True)

@@ -1,0 +1,138 @@
+"""The grader's end of one kernel. Whatever comes back from it is untrusted."""
+
+import contextlib
+import json
+import tempfile
+import time
+from collections.abc import Callable
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from treegrade.errors import UserError
+
+from . import folders, watch
+from .launcher import Launcher
+from .policy import MB, Policy
+
+TICK = 0.05
+MAX_MESSAGE = 16 * MB
+START_SECONDS = 120
+
+Listener = Callable[[str, dict[str, Any], int], None]  # A message's kind, content and size.
+
+
+class Stopped(Exception):
+    """The kernel cannot go on."""
+
+    def __init__(self, error: str, why: str) -> None:
+        super().__init__(why)
+        self.error = error
+
+
+class Kernel:
+    def __init__(self, launcher: Launcher, policy: Policy, files: folders.Files) -> None:
+        self.scratch = Path(tempfile.mkdtemp(dir=launcher.home))
+        folders.write(self.scratch / "work", files)
+        (self.scratch / "home").mkdir()
+        given = sum(map(len, files.values()))
+        self.policy = replace(policy, disk=policy.disk + given, files=policy.files + 2 * len(files))
+        self.buffer = bytearray()
+        self.step = 0  # The statement of the current cell that was last begun.
+        self.clock = watch.Clock()
+        self.running = False
+        try:
+            self.process = launcher.start(self.scratch, self.policy)
+            self.running = True
+            self._await_reply(START_SECONDS, None)
+        except (Stopped, ConnectionError):
+            self.close()
+            raise UserError(
+                f"{launcher.python} could not start a kernel ({launcher.last_words()}). "
+                "Check that it has ipykernel, then run the command again."
+            ) from None
+
+    def request(self, request: dict[str, Any], seconds: float, listener: Listener | None = None) -> dict[str, Any]:
+        self.step = 0
+        self.clock = watch.Clock()
+        try:
+            self.process.channel.settimeout(START_SECONDS)
+            self.process.channel.sendall(json.dumps(request).encode() + b"\n")
+        except OSError:
+            raise Stopped("DeadKernelError", "ended the kernel") from None
+        return self._await_reply(seconds, listener)
+
+    def check_limits(self) -> None:
+        processes = watch.members(self.process.pid)
+        self.clock.tick(processes)
+        if not any(process.pid == self.process.pid for process in processes):
+            raise Stopped("DeadKernelError", "ended the kernel")
+        if why := watch.excess(processes, self.scratch, self.policy):
+            raise Stopped("ResourceLimitError", why)
+
+    def _await_reply(self, seconds: float, listener: Listener | None) -> dict[str, Any]:
+        self.process.channel.settimeout(TICK)
+        searched = 0
+        while True:
+            if (end := self.buffer.find(b"\n", searched)) >= 0:
+                kind, content = self._take_message(end)
+                searched = 0
+                if kind == "reply":
+                    return content
+                if kind == "step" and isinstance(content.get("number"), int):
+                    self.step = content["number"]
+                elif listener:
+                    listener(kind, content, end)
+            else:
+                searched = len(self.buffer)
+                if self._receive():
+                    self.check_limits()
+            if time.monotonic() - self.clock.last > 2 * TICK:  # A kernel that never stops talking.
+                self.check_limits()
+            if self.clock.seconds > seconds:
+                raise Stopped("CellTimeoutError", f"ran for more than {seconds:g} seconds")
+
+    def _receive(self) -> bool:
+        """Wait a moment for more. True if the kernel stayed silent."""
+        try:
+            chunk = self.process.channel.recv(2**18)
+        except TimeoutError:
+            return True
+        except OSError:
+            chunk = b""
+        if not chunk:
+            raise Stopped("DeadKernelError", "ended the kernel")
+        self.buffer += chunk
+        if len(self.buffer) > MAX_MESSAGE:
+            raise Stopped("ResourceLimitError", f"gave one output of more than {MAX_MESSAGE // MB} MB")
+        return False
+
+    def _take_message(self, end: int) -> tuple[str, dict[str, Any]]:
+        line = self.buffer[:end]
+        del self.buffer[: end + 1]
+        with contextlib.suppress(ValueError, RecursionError):
+            match json.loads(line):
+                case [str(kind), dict(content)]:
+                    return kind, content
+        raise Stopped("DeadKernelError", "broke the kernel's connection")
+
+    def stop(self) -> None:
+        if self.running:
+            self.running = False
+            watch.kill(self.process.pid)
+            self.process.channel.close()
+            self.process.release()
+
+    def files(self) -> folders.Files:
+        """Stop the kernel and read what it left beside the notebook."""
+        self.stop()
+        try:
+            return folders.read(
+                self.scratch / "work", self.policy.disk, self.policy.files, lambda name: name == "__pycache__"
+            )
+        except (folders.TooMuch, OSError):
+            return {}
+
+    def close(self) -> None:
+        self.stop()
+        folders.remove(self.scratch)

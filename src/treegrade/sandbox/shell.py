@@ -1,0 +1,94 @@
+"""ipykernel's kernel and shell, serving the grader's requests over one private channel."""
+
+import contextlib
+import json
+import os
+import subprocess
+import sys
+from types import CodeType
+from typing import IO, Any
+
+from ipykernel.ipkernel import IPythonKernel
+from ipykernel.zmqshell import ZMQInteractiveShell
+from traitlets.config import Config
+
+from . import leftovers
+from .answers import answer
+from .outbox import Outbox
+
+PARENT = {"header": {"msg_id": "cell"}}
+
+
+class Shell(ZMQInteractiveShell):
+    outbox: Outbox
+    role = "student"
+    step = 0
+    stop: int | None = None
+
+    def run_request(self, source: str, role: str, stop: int | None) -> dict[str, Any]:
+        """Run a cell, or only its first `stop` statements."""
+        self.role, self.step, self.stop = role, 0, stop
+        self.outbox.start_cell(testing=role == "test")
+        result = self.run_cell(source, store_history=True)
+        self.payload_manager.clear_payload()
+        error = result.error_before_exec or result.error_in_exec
+        if error is None:
+            return {}
+        name = "MemoryError" if isinstance(error, MemoryError) else type(error).__name__
+        return {"error": name, "message": str(error)[:1000]}
+
+    async def run_code(self, code_obj: CodeType, result: Any = None, *, async_: bool = False) -> bool:
+        if self.step == self.stop:
+            return True
+        self.outbox.post("step", {"number": self.step})
+        self.step += 1
+        files = self.outbox.student_files
+        (files.add if self.role == "student" else files.discard)(code_obj.co_filename)
+        return await super().run_code(code_obj, result, async_=async_)
+
+    def system(self, cmd: str) -> None:
+        """`!command`, through a pipe: the terminals that IPython would use are the instructor's too."""
+        command = self.var_expand(cmd, depth=1)
+        if leftovers.INSTALL.search(command):
+            print("Nothing is installed while grading.")
+            return
+        done = subprocess.run(command, shell=True, stdout=subprocess.PIPE, stderr=subprocess.STDOUT)
+        print(done.stdout.decode(errors="replace").replace("\n", "\r\n"), end="")
+        self.user_ns["_exit_code"] = done.returncode
+
+    def enable_gui(self, gui: Any = None) -> None:
+        """There is no screen, and so no event loop to join."""
+
+    def _tee(self, channel: str) -> Any:
+        """IPython would keep a copy of everything printed."""
+        return contextlib.nullcontext()
+
+
+def create() -> Shell:
+    config = Config()
+    config.HistoryManager.enabled = False
+    # The default quotes the source around every frame, which takes longer than most notebooks.
+    config.InteractiveShell.xmode = "Plain"
+    outbox = Outbox()
+    kernel = IPythonKernel.instance(config=config, session=outbox, shell_class=Shell)
+    kernel.set_parent([], PARENT)
+    kernel._forward_input(allow_stdin=False)
+    shell: Any = kernel.shell
+    shell.outbox = outbox
+    shell.ast_transformers.append(leftovers.ColabImports())
+    shell.builtin_trap.auto_builtins[leftovers.COLAB] = leftovers.Colab()
+    for installer in ("pip", "conda", "mamba", "micromamba", "uv"):
+        shell.register_magic_function(lambda line: shell.system(f"pip {line}"), magic_name=installer)
+    return shell
+
+
+def serve(shell: Shell, requests: IO[bytes], replies: IO[bytes]) -> None:
+    outbox = shell.outbox
+    outbox.connect(replies)
+    outbox.post("reply", {})
+    for line in requests:
+        request = json.loads(line)
+        reply = shell.run_request(**request) if "source" in request else answer(shell.user_ns, **request)
+        if os.getpid() != outbox.pid:  # The cell forked, and this is the child.
+            sys.exit()
+        outbox.post("reply", reply)

@@ -1,0 +1,153 @@
+"""The process that kernels come from: it loads the heavy libraries once, then forks one for each request.
+
+It is started fresh and never sees a notebook, because a fork inherits everything.
+"""
+
+import contextlib
+import gc
+import importlib
+import json
+import os
+import selectors
+import signal
+import socket
+import sys
+import tempfile
+import threading
+import time
+import traceback
+from collections.abc import Callable
+from pathlib import Path
+from typing import IO, Any
+
+from . import adapt, confine, folders
+from . import shell as shells
+from .policy import Policy
+
+PRELOADED = """
+    numpy pandas pandas.io.formats.html pandas.io.formats.string pandas.plotting._matplotlib matplotlib.pyplot
+    sklearn.datasets sklearn.ensemble sklearn.inspection sklearn.linear_model sklearn.metrics
+    sklearn.model_selection sklearn.pipeline sklearn.preprocessing sklearn.tree ipywidgets
+    multiprocessing.heap multiprocessing.synchronize resource
+"""
+# First uses that load fonts, a backend and lazy modules. Each is skipped if its library is absent.
+REHEARSALS = (
+    "import matplotlib.pyplot as p; p.plot([0, 1], 'o-', label='a'); p.legend(); p.title('a'); p.show()",
+    "import pandas as p; t = p.DataFrame({'a': [0.5], 'b': ['b']}); repr(t.describe()); t._repr_html_()",
+    "import sklearn.tree as s; s.DecisionTreeClassifier().fit([[0], [1]], [0, 1]).score([[0]], [0])",
+)
+
+
+def become_kernel(
+    shell: shells.Shell | None,
+    scratch: Path,
+    policy: Policy,
+    enter: Callable[[str], None],
+    channel: tuple[IO[bytes], IO[bytes]],
+) -> None:
+    home = scratch / "home"
+    os.chdir(scratch / "work")
+    os.environ.update(HOME=str(home), TMPDIR=str(home), **policy.environment)
+    tempfile.tempdir = str(home)
+    enter(str(scratch))
+    if policy.confine:
+        os.environ["MPLCONFIGDIR"] = str(home)
+        adapt.forgive_metadata(scratch)
+        adapt.keep_semaphores_private()
+    shell = shell or shells.create()
+    adapt.fix_randomness()
+    adapt.skip_installs(home)
+    adapt.import_from_here()
+    shells.serve(shell, *channel)
+
+
+def run_cold(scratch: str, settings: str) -> None:
+    """One kernel, on standard input and output."""
+    policy = Policy(**json.loads(settings))
+    channel = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    os.dup2(2, 1)
+    if not policy.confine:
+        threading.Thread(target=_follow_parent, args=[os.getppid()], daemon=True).start()
+    become_kernel(None, Path(scratch), policy, confine.prepare(policy), channel)
+
+
+def _follow_parent(parent: int) -> None:
+    while os.getppid() == parent:
+        time.sleep(1)
+    os._exit(1)
+
+
+def run_template(descriptor: str, home: str) -> None:
+    """Fork kernels until the last client has gone. A kernel is killed when its own client goes."""
+    requests = socket.socket(fileno=int(descriptor))
+    shell = _warm_shell()
+    waiting = selectors.PollSelector()
+    waiting.register(requests, selectors.EVENT_READ)
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit())
+    try:
+        while True:
+            for key, _ in waiting.select():
+                if key.data:
+                    waiting.unregister(key.fd)
+                    os.close(key.fd)
+                    _end(key.data)
+                    continue
+                request, descriptors, _, _ = socket.recv_fds(requests, 2**17, 2)
+                if not request:
+                    return
+                channel, lifeline = descriptors
+                pid = _fork(shell, channel, **json.loads(request))
+                waiting.register(lifeline, selectors.EVENT_READ, pid)
+                with contextlib.suppress(ConnectionError):
+                    os.write(lifeline, str(pid).encode())
+    finally:
+        for key in waiting.get_map().values():
+            if key.data:
+                _end(key.data)
+        folders.remove(Path(home))
+
+
+def _warm_shell() -> shells.Shell:
+    gc.disable()
+    shell = shells.create()
+    for source in (*(f"import {module}" for module in PRELOADED.split()), *REHEARSALS):
+        with contextlib.suppress(Exception):
+            exec(source, {})
+    shell.run_cell("None", silent=True)
+    shell.run_cell("1 / 0", silent=True)
+    importlib.invalidate_caches()
+    # A collection in a fork would touch, and so copy, every page of the template.
+    gc.freeze()
+    gc.enable()
+    return shell
+
+
+def _fork(shell: shells.Shell, channel: int, scratch: str, settings: dict[str, Any]) -> int:
+    policy = Policy(**settings)
+    enter = confine.prepare(policy)
+    if pid := os.fork():
+        with contextlib.suppress(OSError):  # Both set the group, so that neither has to wait.
+            os.setpgid(pid, pid)
+        os.close(channel)
+        return pid
+    try:
+        os.setpgid(0, 0)
+        os.nice(5)  # The grader that watches this kernel must get its turn.
+        signal.signal(signal.SIGTERM, signal.SIG_DFL)
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+        os.closerange(3, channel)
+        os.closerange(channel + 1, 2**16)
+        os.set_inheritable(channel, False)
+        become_kernel(shell, Path(scratch), policy, enter, (os.fdopen(channel, "rb"), os.fdopen(os.dup(channel), "wb")))
+    except Exception:
+        traceback.print_exc()
+    finally:
+        os._exit(0)
+
+
+def _end(pid: int) -> None:
+    """The kernel is reaped only here, so until now its number cannot have passed to another process."""
+    with contextlib.suppress(ProcessLookupError):
+        os.killpg(pid, signal.SIGKILL)
+    os.waitpid(pid, 0)
