@@ -47,7 +47,9 @@ class Course:
             app.init_syspath()
             for place in (*reversed(jupyter_config_path()), str(folder)):
                 try:
-                    for config, _ in app._load_config_files(CONFIG, place, quiet, raise_config_file_errors=True):
+                    for config, _ in app._load_config_files(
+                        app.config_file_name, place, quiet, raise_config_file_errors=True
+                    ):
                         app.update_config(config)
                 except Exception as error:
                     cause = f"{type(error).__name__}: {error}"
