@@ -1,0 +1,121 @@
+import base64
+import json
+from pathlib import Path
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+
+from treegrade.lesson import terrible_tree as lesson
+from treegrade.lesson.rehearsal import Rehearsal
+from treegrade.lesson.tree_settings import BAD_SETTING, read_settings
+
+NOTEBOOK = Rehearsal(Path(__file__).parents[2], "terrible_tree")
+
+
+@pytest.fixture(scope="module")
+def solved():
+    return NOTEBOOK.solve("Owls")
+
+
+def enter(columns, settings=None, **variables):
+    entry = {"terrible_columns": columns, "terrible_settings": settings, **variables}
+    return NOTEBOOK.mark("Owls", entry, "terrible_test")
+
+
+def test_in_every_factory_junk_reaches_chance_the_culprits_go_far_below_and_a_limit_rescues(solved):
+    assert len(set(solved["POOL"])) >= 200
+    accused = set()
+    for seed in solved["POOL"]:
+        records = zip(["X_train", "y_train", "X_test", "y_test", "wiring"], solved["open_records"](seed), strict=True)
+        data = SimpleNamespace(**dict(records), SENSORS=solved["SENSORS"])
+        everything, culprits = list(data.X_train), lesson.sensors(data, lesson.REVERSED)
+        planted = lesson.sensors(data, lesson.HONEST + lesson.REVERSED + lesson.FADED)
+        junk, terrible, ordinary, rescued = (
+            lesson.trial(data, columns, read_settings(settings), seed=99)
+            for columns, settings in [
+                ([column for column in everything if column not in planted], {}),
+                (culprits, {}),
+                (everything, {}),
+                (everything, {"max_depth": 2}),
+            ]
+        )
+        assert data.y_train.sum() == 100
+        assert junk.train == terrible.train == ordinary.train == 1
+        assert lesson.BELOW_CHANCE < junk.unseen <= lesson.CHANCE
+        assert terrible.unseen <= lesson.TERRIBLE
+        assert rescued.unseen > ordinary.unseen + lesson.RESCUE_GAIN
+        accused.update(culprits)
+    assert accused == set(solved["SENSORS"])
+
+
+def test_the_packed_log_comes_from_the_factory_that_the_judge_uses(solved):
+    log = np.frombuffer(base64.b64decode(solved["LOG"]), np.uint8).reshape(2, -1, 17)
+    for seed, half in enumerate(log):
+        np.testing.assert_array_equal(half, np.column_stack(lesson.make_batches(seed, len(half), bool(seed))))
+
+
+def test_the_solution_earns_everything_and_the_blank_nothing(solved):
+    for test in NOTEBOOK.tests:
+        assert NOTEBOOK.mark("Owls", solved, test).credit == 1
+        assert NOTEBOOK.mark("Owls", {}, test).credit == 0
+
+
+def test_the_board_gets_an_entry_whatever_the_mark_but_ranks_only_perfect_trees(solved):
+    best, junk = (enter(columns) for columns in (solved["terrible_columns"], ["batch_id"]))
+    stump = enter(solved["terrible_columns"], {"max_depth": 1})
+    assert (best.credit, junk.credit, stump.credit) == (1, 0.25, 0)
+    best, junk, stump = (json.loads(json.dumps(entry.facts["leaderboard"])) for entry in (best, junk, stump))
+    assert best["rank"] < junk["rank"]
+    assert best["x"] == ["Training accuracy", 1]
+    assert best["y"] == ["Unseen accuracy", best["rank"]]
+    assert stump["rank"] is None
+    assert stump["columns"] == {"Unseen accuracy": f"{stump['y'][1]:.1%}", "Leaves": "2", "Depth": "1"}
+
+
+def test_an_unseeded_entry_is_repeatable_and_its_score_is_too_coarse_to_show_a_row(solved):
+    facts = [enter(solved["SENSORS"], {"splitter": "random", "random_state": None}).facts for _ in range(3)]
+    assert facts[0] == facts[1] == facts[2]
+    assert facts[0]["leaderboard"]["rank"] == round(facts[0]["leaderboard"]["rank"], 3)
+
+
+def test_each_course_has_its_own_unseen_rows(solved):
+    ranks = set()
+    for secret in "abcd":
+        sitting = NOTEBOOK.sitting("Owls", solved)
+        sitting.secret = secret
+        ranks.add(sitting.judge(NOTEBOOK.tests["terrible_test"]).facts["leaderboard"]["rank"])
+    assert len(ranks) > 1
+
+
+def test_flipped_labels_change_nothing(solved):
+    verdict = enter(solved["SENSORS"], y_train=1 - solved["y_train"], X_train=solved["X_train"])
+    assert verdict.mistake == lesson.STILL_LEARNS.name
+
+
+@pytest.mark.parametrize("setting", ["max_leaf_nodes", "max_depth", "max_features"])
+def test_a_huge_limit_is_no_limit(solved, setting):
+    assert enter(solved["terrible_columns"] * 1000, {setting: 10**30}).facts["leaderboard"]["x"][1] == 1
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {"max_depth": -1},
+        {"max_depth": "deep"},
+        {"ccp_alpha": float("nan")},
+        {"min_impurity_decrease": float("inf")},
+        {"random_state": 10**30},
+        {"random_state": np.random.RandomState(0)},
+        {"class_weight": {0: 1e308, 1: -1}},
+        {"monotonic_cst": [1] * 1000},
+        {"criterion": "__import__('os')"},
+        {1: 2},
+    ],
+)
+def test_a_bad_setting_is_a_named_mistake(settings):
+    assert enter(["batch_id"], settings).mistake == BAD_SETTING.name
+
+
+def test_accusing_every_sensor_earns_nothing(solved):
+    assert NOTEBOOK.mark("Owls", {"culprits": solved["SENSORS"]}, "culprits_test").credit == 0
