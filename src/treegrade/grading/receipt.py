@@ -1,0 +1,53 @@
+"""When and how a submission arrived: its timestamp.txt and .receipt.json."""
+
+import json
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+from zoneinfo import ZoneInfo
+
+from nbgrader.utils import parse_utc
+
+from treegrade.grading.submitted import TIMESTAMP
+from treegrade.sandbox.folders import Files
+
+RECEIPT = ".receipt.json"
+MAX_BYTES = 100_000
+
+Receipt = dict[str, Any]
+
+
+def _read(path: Path) -> bytes:
+    if path.is_symlink() or not path.is_file():
+        return b""
+    with path.open("rb") as file:
+        return file.read(MAX_BYTES)
+
+
+def read_receipt(folder: Path) -> Receipt:
+    try:
+        receipt = json.loads(_read(folder / RECEIPT))
+    except (ValueError, RecursionError, OSError):
+        return {}
+    return receipt if isinstance(receipt, dict) else {}
+
+
+def read_time(folder: Path) -> datetime | None:
+    """In UTC without a zone, exactly as nbgrader reads it. Raises ValueError if it cannot be read."""
+    try:
+        text = _read(folder / TIMESTAMP).decode("utf-8-sig").strip()
+        return parse_utc(text) if text else None
+    except (OverflowError, OSError, TypeError) as error:
+        raise ValueError(error) from error
+
+
+def receipt_files(receipt: Receipt, when: datetime | None = None) -> Files:
+    files = {RECEIPT: json.dumps(receipt).encode()}
+    if when:
+        files[TIMESTAMP] = f"{when.astimezone(UTC):%Y-%m-%d %H:%M:%S.%f} UTC".encode()
+    return files
+
+
+def clocked(receipt: Receipt, clock: datetime, zone: ZoneInfo | None) -> tuple[Receipt, datetime]:
+    """An LMS gives times with no zone. The receipt keeps the reading, in case the course's zone is set later."""
+    return receipt | {"clock": clock.isoformat(), "zone": zone and zone.key}, clock.replace(tzinfo=zone).astimezone(UTC)

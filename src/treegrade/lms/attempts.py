@@ -1,0 +1,120 @@
+"""Every attempt is kept in attempts/<student>/<assignment>/<number>/. One of them is installed in submitted/."""
+
+import contextlib
+import secrets
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from itertools import count
+from pathlib import Path
+
+from treegrade.grading.course import Course
+from treegrade.grading.receipt import Receipt, read_receipt, read_time, receipt_files
+from treegrade.grading.store import staged
+from treegrade.grading.submitted import RECEIPTS, Work
+from treegrade.sandbox import folders
+from treegrade.sandbox.folders import Files
+
+
+@dataclass(frozen=True)
+class Attempt:
+    assignment: str
+    student: str
+    folder: Path
+
+    @property
+    def number(self) -> int:
+        """From 1, in order of arrival."""
+        return int(self.folder.name)
+
+    @property
+    def receipt(self) -> Receipt:
+        return read_receipt(self.folder)
+
+    @property
+    def when(self) -> datetime | None:
+        return time_of(self.folder)
+
+    def work(self) -> Work:
+        files = _read(self.folder)
+        receipts = {name: files.pop(name) for name in RECEIPTS if name in files}
+        return Work(files, receipts)
+
+
+def time_of(folder: Path) -> datetime | None:
+    with contextlib.suppress(ValueError):
+        return (when := read_time(folder)) and when.replace(tzinfo=UTC)
+    return None
+
+
+def kept(course: Course, assignment: str, student: str) -> list[Attempt]:
+    home = _home(course, assignment, student)
+    found = [Attempt(assignment, student, path) for path in home.iterdir()] if home.is_dir() else []
+    return sorted((each for each in found if each.folder.name.isdecimal()), key=lambda each: each.number)
+
+
+def installed(course: Course, assignment: str, student: str) -> int | None:
+    """The number of the attempt that is in submitted/, if it came from here."""
+    number = read_receipt(course.submitted(assignment, student)).get("attempt")
+    return number if isinstance(number, int) else None
+
+
+def keep(
+    course: Course,
+    assignment: str,
+    student: str,
+    files: Files,
+    when: datetime | None = None,
+    receipt: Receipt | None = None,
+    verbatim: Files | None = None,
+) -> Attempt:
+    """Store a new attempt, whole or not at all. `student` and the names in `files` must be safe as paths.
+
+    A timestamp or receipt among `files` is the student's own claim, and is dropped. `verbatim` is the exchange's.
+    """
+    own = {name: content for name, content in files.items() if name.split("/")[0].lower() not in RECEIPTS}
+    aside = _home(course, assignment, student) / f".{secrets.token_hex(8)}"
+    try:
+        folders.write(aside, own | receipt_files(receipt or {}, when) | (verbatim or {}))
+        return _file_away(course, assignment, student, aside)
+    finally:
+        folders.remove(aside)
+
+
+def install(course: Course, attempt: Attempt) -> None:
+    """Make this the attempt that is graded. What it replaces is kept, also if it was put there or edited by hand."""
+    name, student, work = attempt.assignment, attempt.student, attempt.work()
+    folder = course.submitted(name, student)
+    files = work.files | work.receipts | receipt_files(attempt.receipt | {"attempt": attempt.number})
+    with staged(folder, files):
+        if folder.is_symlink() or folder.exists() and not _is_kept(course, name, student):
+            _file_away(course, name, student, folder)
+
+
+def _is_kept(course: Course, assignment: str, student: str) -> bool:
+    number = installed(course, assignment, student)
+    for attempt in (each for each in kept(course, assignment, student) if each.number == number):
+        with contextlib.suppress(folders.TooMuch):
+            now = _read(course.submitted(assignment, student))
+            return {name: content for name, content in now.items() if name not in RECEIPTS} == attempt.work().files
+    return False
+
+
+def _file_away(course: Course, assignment: str, student: str, folder: Path) -> Attempt:
+    home = _home(course, assignment, student)
+    home.mkdir(parents=True, exist_ok=True)
+    numbers = count(max((each.number for each in kept(course, assignment, student)), default=0) + 1)
+    while True:
+        place = home / f"{next(numbers):03}"
+        try:
+            return Attempt(assignment, student, folder.rename(place))
+        except OSError:
+            if not place.exists():  # Otherwise another hand-in took this number first.
+                raise
+
+
+def _home(course: Course, assignment: str, student: str) -> Path:
+    return course.root / "attempts" / student / assignment
+
+
+def _read(folder: Path) -> Files:
+    return folders.read(folder, float("inf"), 10**6)

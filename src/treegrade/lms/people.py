@@ -1,0 +1,66 @@
+"""What one file says about a student, and how two spellings of a name are compared."""
+
+import re
+import unicodedata
+from dataclasses import dataclass, field
+
+# Kinds of key that the school gives out. One file's username may be another's id, so they are compared as one kind.
+HANDLES = ("login", "id", "number", "email", "alias")
+# A student has only one key of any other kind. Moodle numbers its participants anew in each assignment.
+REPEATED = ("alias", "moodle")
+MAX_ID = 60
+_RESERVED = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)(\.|$)", re.IGNORECASE)
+
+
+@dataclass(eq=False)
+class Person:
+    name: str = ""
+    keys: dict[str, list[str]] = field(default_factory=dict)  # By kind, such as {"canvas": ["4101"]}.
+    team: str = ""
+    id: str = ""  # The folder in submitted/ and the id in the gradebook. It never changes.
+    enrolled: bool = False  # On a roster, and not merely seen in a download.
+
+    def __str__(self) -> str:
+        key = next((values[0] for values in self.keys.values()), "")
+        return f"{self.name} ({key})" if self.name and key else self.name or key or self.id
+
+    def key(self, kind: str) -> str:
+        return self.keys.get(kind, [""])[0]
+
+    def differs_from(self, other: "Person") -> bool:
+        """Whether the two have different keys of a kind of which a student has only one."""
+        shared = (kind for kind in self.keys if kind in other.keys and kind not in REPEATED)
+        return any(plain_key(self.key(kind)) != plain_key(other.key(kind)) for kind in shared)
+
+
+def person(name: str = "", team: str = "", **keys: str) -> Person:
+    return Person(" ".join(name.split()), {kind: [value] for kind, value in keys.items() if value}, team)
+
+
+def plain_key(key: str) -> str:
+    """Spreadsheets drop the zeros from the front of a number."""
+    key = unicodedata.normalize("NFKC", key).casefold().strip()
+    return key.lstrip("0") or "0" if key.isdecimal() else key
+
+
+def words(text: str) -> list[str]:
+    """In lower case, without Latin accents or punctuation."""
+    bare = re.sub("[\u0300-\u036f'’]", "", unicodedata.normalize("NFKD", text).casefold())
+    return "".join(c if unicodedata.category(c)[0] in "LNM" else " " for c in bare).split()
+
+
+def squashed(text: str) -> str:
+    return "".join(words(text))
+
+
+def spellings(name: str) -> set[str]:
+    """The name from each of its words round, since files differ on whether the family name comes first."""
+    parts = words(name)[:12]
+    return {"".join(parts[start:] + parts[:start]) for start in range(len(parts))}
+
+
+def safe_id(text: str) -> str:
+    """A folder name that every system, nbgrader and a spreadsheet all take as it is."""
+    kept = "".join(c if unicodedata.category(c)[0] in "LNM" or c in "._@-" else " " for c in text)
+    name = "-".join(unicodedata.normalize("NFC", kept).split())[:MAX_ID].strip("._@-") or "student"
+    return f"s-{name}" if _RESERVED.match(name) else name

@@ -1,0 +1,188 @@
+"""Everyone the course knows. A student keeps the id that they first got, whichever file names them later."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from dataclasses import asdict
+from itertools import count
+
+from sqlalchemy import bindparam, select
+
+from treegrade.grading import database as tables
+from treegrade.grading.course import Course
+from treegrade.lms.people import HANDLES, REPEATED, Person, plain_key, safe_id, spellings, squashed
+
+SETTING = "roster"
+
+
+class Roster:
+    def __init__(self, people: Iterable[Person] = ()) -> None:
+        self.people: dict[str, Person] = {}
+        self._taken: set[str] = set()
+        self._by_key: dict[tuple[str, str], set[Person]] = defaultdict(set)
+        self._by_name: dict[str, set[Person]] = defaultdict(set)
+        for each in people:
+            self._index(each)
+
+    @classmethod
+    def load(cls, course: Course) -> "Roster":
+        """The remembered roster, and whoever else is in the gradebook or has a folder in submitted/."""
+        with course.db.begin() as db:
+            people = {stored["id"]: Person(**stored) for stored in tables.setting(db, SETTING) or []}
+            for row in db.execute(select(tables.students)):
+                name = " ".join(filter(None, [row.first_name, row.last_name]))
+                keys = {kind: [key] for kind, key in (("email", row.email), ("alias", row.lms_user_id)) if key}
+                known = people.setdefault(row.id, Person(id=row.id))
+                known.name, known.keys = known.name or name, keys | known.keys
+        for student in (student for name in course.assignments() for student in course.handed_in(name)):
+            people.setdefault(student, Person(id=student))
+        return cls(people.values())
+
+    def save(self, course: Course) -> None:
+        """Students enter nbgrader's own table too, so that Formgrader names them and absentees show as missing."""
+        students = tables.students
+        with course.db.begin() as db:
+            tables.put_setting(db, SETTING, [asdict(each) for each in self.people.values() if each.name or each.keys])
+            stored = {row.id: row for row in db.execute(select(students))}
+            named = [each for each in self.people.values() if each.enrolled or each.name]
+            if new := [{"id": each.id} for each in named if each.id not in stored]:
+                db.execute(students.insert(), new)
+            rows = [_student_row(each) for each in named if each.enrolled or each.id not in stored]
+            if rows:
+                db.execute(students.update().where(students.c.id == bindparam("student")), rows)
+
+    @property
+    def enrolled(self) -> list[Person]:
+        """Empty if the instructor has given no roster."""
+        return [each for each in self.people.values() if each.enrolled]
+
+    def candidates(self, typed: str) -> list[Person]:
+        """Whom a typed id, username, e-mail address or name could mean."""
+        found = self._by_key.get(("handle", plain_key(typed))) or self._named(typed)
+        return sorted(found, key=lambda each: each.id)
+
+    def match(self, typed: str) -> Person | None:
+        """The one student whom this means. None if it fits nobody, or more than one."""
+        found = self.candidates(typed)
+        return found[0] if len(found) == 1 else None
+
+    def teams(self) -> dict[str, list[Person]]:
+        """The members of each team, by its squashed name."""
+        teams = defaultdict(list)
+        for each in self.people.values():
+            if each.team:
+                teams[squashed(each.team)].append(each)
+        return dict(teams)
+
+    def identify(self, strangers: list[Person]) -> list[list[Person]]:
+        """For each of the different people in one file, whom they could be. Only a list of one is a match.
+
+        Keys decide. A name counts only where it is the sole fit in both directions; where two strangers fit one
+        student, each gets the other as a second candidate.
+        """
+        found = [self._keyed(stranger) for stranger in strangers]
+        claimed = {each for fits in found if len(fits) == 1 for each in fits}
+        for stranger, fits in zip(strangers, found, strict=True):
+            if not fits:
+                fits.extend(self._alike(stranger, claimed))
+        suitors = defaultdict(list)
+        for stranger, fits in zip(strangers, found, strict=True):
+            if len(fits) == 1:
+                suitors[fits[0]].append(stranger)
+        for stranger, fits in zip(strangers, found, strict=True):
+            if len(fits) == 1:
+                fits.extend(rival for rival in suitors[fits[0]][:2] if rival is not stranger)
+        return found
+
+    def add(self, stranger: Person) -> Person:
+        """Give someone new an id of their own."""
+        handles = (stranger.key("login"), stranger.key("id"), stranger.key("email").split("@")[0])
+        other = next((f"{kind}-{keys[0]}" for kind, keys in stranger.keys.items()), "")
+        base = safe_id(
+            next(filter(None, (stranger.id, *handles, stranger.name.lower(), stranger.key("number"), other)), "")
+        )
+        choices = (base if number == 1 else f"{base}-{number}" for number in count(1))
+        added = Person(id=next(choice for choice in choices if choice.casefold() not in self._taken))
+        self.learn(added, stranger)
+        return added
+
+    def learn(self, known: Person, seen: Person) -> None:
+        """Add what another file says about a student. A roster's word counts for more than a download's."""
+        for kind, keys in seen.keys.items():
+            earlier = known.keys.get(kind, []) if kind in REPEATED else []
+            known.keys[kind] = list(dict.fromkeys(keys + earlier))
+        known.name = (seen.name or known.name) if seen.enrolled else (known.name or seen.name)
+        known.team, known.enrolled = seen.team or known.team, known.enrolled or seen.enrolled
+        self._index(known)
+
+    def enrol(self, listed: list[Person]) -> list[str]:
+        """Take in a roster. Returns a line for each student who may now have two ids."""
+        doubts, strangers, present = [], [], set()
+        if any(each.team for each in listed):
+            for known in self.people.values():
+                known.team = ""
+        for seen, fits in zip(listed, self.identify(listed), strict=True):
+            seen.enrolled = True
+            if len(fits) == 1:
+                self.learn(fits[0], seen)
+                present.add(fits[0])
+            else:
+                strangers.append((seen, {each for each in fits if each.id} | self._named(seen.name)))
+        for seen, alike in strangers:
+            added = self.add(seen)
+            if others := sorted(each.id for each in alike if each not in present):
+                doubts.append(f"{seen} is now {added.id}, but may be the same student as {' or '.join(others)}.")
+        return doubts
+
+    def _index(self, each: Person) -> None:
+        self.people[each.id] = each
+        self._taken.add(each.id.casefold())
+        for key in (*_keys(each), ("handle", plain_key(each.id))):
+            self._by_key[key].add(each)
+        for spelling in spellings(each.name or each.id) | {squashed(each.key("email").split("@")[0])} - {""}:
+            self._by_name[spelling].add(each)
+
+    def _keyed(self, stranger: Person) -> list[Person]:
+        """An LMS's own number counts for more than a handle, which a school may change or give out again."""
+        keys = list(_keys(stranger))
+        for tier in ([key for key in keys if key[0] != "handle"], [key for key in keys if key[0] == "handle"]):
+            fits = {each for key in tier for each in self._by_key.get(key, ()) if _agrees(key, each, stranger)}
+            if fits:
+                return sorted([each for each in fits if each.enrolled] or fits, key=lambda each: each.id)
+        return []
+
+    def _alike(self, stranger: Person, claimed: set[Person]) -> list[Person]:
+        fits = self._named(stranger.name)
+        for handle in filter(None, (stranger.key("login"), stranger.key("email").split("@")[0])):
+            fits |= {each for each in self._by_name.get(squashed(handle), ()) if not (each.name and stranger.name)}
+        left = [each for each in fits - claimed if not each.differs_from(stranger)]
+        return sorted([each for each in left if each.name == stranger.name] or left, key=lambda each: each.id)
+
+    def _named(self, name: str) -> set[Person]:
+        return {each for spelling in spellings(name) for each in self._by_name.get(spelling, ())}
+
+
+def _keys(each: Person) -> Iterator[tuple[str, str]]:
+    for kind, keys in each.keys.items():
+        yield from (("handle" if kind in HANDLES else kind, plain_key(key)) for key in keys)
+
+
+def _agrees(key: tuple[str, str], known: Person, stranger: Person) -> bool:
+    """Whether a shared key is more than chance.
+
+    Moodle numbers groups and participants alike, and a short id may be no more than a row number in a list.
+    """
+    kind, value = key
+    weak = kind in ("moodle", "brightspace") or kind == "handle" and value.isdecimal() and len(value) < 5
+    if not (weak and known.name and stranger.name):
+        return True
+    return bool(spellings(known.name) & spellings(stranger.name)) or squashed(known.name) in squashed(stranger.name)
+
+
+def _student_row(each: Person) -> dict[str, str | None]:
+    first, _, last = each.name.rpartition(" ")
+    return {
+        "student": each.id,
+        "first_name": first or None,
+        "last_name": last or None,
+        "email": each.key("email") or None,
+    }
