@@ -2,11 +2,11 @@ import os
 
 os.environ.setdefault("OMP_NUM_THREADS", "1")
 
-import pytest  # noqa: E402
-from support import Classroom  # noqa: E402
+import pytest
+from support import Classroom
 
-from treegrade.grading.settings import Sandbox  # noqa: E402
-from treegrade.sandbox import confine  # noqa: E402
+from treegrade.grading.settings import Sandbox
+from treegrade.sandbox import confine
 
 pytest_plugins = ["browser"]
 

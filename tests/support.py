@@ -3,6 +3,9 @@
 import contextlib
 import copy
 import json
+import os
+import subprocess
+import sys
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -69,6 +72,15 @@ def homework():
         cell("### In words\nWhat does doubling do?", "markdown", "ask-why"),
         written("why", "It adds a number to itself.\n\n**Rubric**\n- 1: says so", 1),
     ]
+
+
+def nbgrader_command(folder, *arguments, fails=False):
+    """Run plain nbgrader as from an activated environment, and return what it printed."""
+    path = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
+    command = [sys.executable, "-m", "nbgrader", *map(str, arguments)]
+    done = subprocess.run(command, cwd=folder, env=os.environ | {"PATH": path}, capture_output=True, text=True)
+    assert bool(done.returncode) == fails, done.stderr
+    return done.stdout + done.stderr
 
 
 class Notebook(dict):

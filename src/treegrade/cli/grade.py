@@ -82,11 +82,11 @@ def _run(course: "Course", assignment: "Assignment", batch: "Batch", jobs: int |
         pool = workers.cluster(assignment, scheduler)
     else:
         # Run here, this also loads what the judge needs, once, before the workers fork.
-        _report_solution(course, assignment, solved and grade_work(assignment, checks.INSTRUCTOR, solved))
+        _report_solution(course, assignment, grade_work(assignment, checks.INSTRUCTOR, solved) if solved else None)
         pool = workers.local(assignment, min(jobs or workers.default_count(assignment), len(batch.pending)))
     with pool as team:
         if scheduler:
-            _report_solution(course, assignment, solved and team.submit(checks.INSTRUCTOR, solved).result())
+            _report_solution(course, assignment, team.submit(checks.INSTRUCTOR, solved).result() if solved else None)
         for _ in progress(batch.run(team), len(batch.pending), assignment.name):
             pass
 

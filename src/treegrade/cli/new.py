@@ -10,7 +10,7 @@ from treegrade.errors import UserError
 if TYPE_CHECKING:
     from treegrade.grading.course import Course
 
-STARTING_FILES = ["nbgrader_config.py", "autograded/README.md", "gradebook/README.md"]
+STARTING_FILES = ["nbgrader_config.py", "deadlines.toml", "autograded/README.md", "gradebook/README.md"]
 GITIGNORE = """\
 # Student data
 /submitted/
@@ -19,7 +19,7 @@ GITIGNORE = """\
 /feedback/
 /attempts/
 /reports/
-/roster.csv
+/upload/
 .ipynb_checkpoints/
 """
 
@@ -40,6 +40,7 @@ def create_course(folder: Path) -> "Course":
         raise UserError(f"{folder} is not empty, and nothing in it was changed. Name a new folder.")
     from treegrade.grading.course import Course
     from treegrade.grading.release import release
+    from treegrade.lms.handout import write_handout
 
     package = Path(__file__).parents[1]
     # A wheel carries the course inside the package. In a checkout it is the repository.
@@ -58,4 +59,5 @@ def create_course(folder: Path) -> "Course":
     course = Course.open(folder)
     for name in course.assignments():
         release(course, name, check=False)
+        write_handout(course, name)
     return course

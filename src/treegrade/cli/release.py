@@ -1,6 +1,12 @@
+from typing import TYPE_CHECKING
+
 import click
 
-from treegrade.cli.output import listing, locked, preload_kernels, say, shown
+from treegrade.cli.output import listing, locked, preload_kernels, printable, say, shown
+from treegrade.errors import UserError
+
+if TYPE_CHECKING:
+    from treegrade.grading.course import Course
 
 
 @click.command()
@@ -9,12 +15,10 @@ def release(assignments: tuple[str, ...]) -> None:
     """Check the tests, then compile source/ into release/.
 
     With no ASSIGNMENTS, all of them. An assignment whose solution fails a test is refused, and its
-    earlier release stays. If the course has an exchange, the assignment is published there too.
+    earlier release stays. Each one also goes into upload/, ready for an LMS, and into the exchange
+    if the course has one.
     """
     preload_kernels()
-    from treegrade.cli.output import printable
-    from treegrade.errors import UserError
-    from treegrade.grading import release as releasing
     from treegrade.grading.course import Course
 
     course = Course.open()
@@ -23,17 +27,23 @@ def release(assignments: tuple[str, ...]) -> None:
     with locked(course):
         for name in names:
             try:
-                released = releasing.release(course, name)
+                _release(course, name)
             except UserError as refusal:
                 click.ClickException(printable(str(refusal))).show()
                 refused = True
-                continue
-            published = " and the exchange" if course.has_exchange else ""
-            say(f"{name}: {released.assignment.points:g} points, released to {shown(course.release(name))}{published}.")
-            listing("Check:", released.warnings)
-            if released.backup:
-                say(f"  The tests changed after grading, so the gradebook is backed up in {shown(released.backup)}.")
-                say(f"  Run `treegrade grade {name}` to bring the marks up to date.")
     if refused:
         raise SystemExit(1)
-    say("Next: hand out the released files, then `treegrade collect` the work.")
+    say("Next: hand them out, then `treegrade collect` the work.")
+
+
+def _release(course: "Course", name: str) -> None:
+    from treegrade.grading.release import release
+    from treegrade.lms.handout import write_handout
+
+    released = release(course, name)
+    places = [shown(course.release(name)), shown(write_handout(course, name))] + ["the exchange"] * course.has_exchange
+    say(f"{name}: {released.assignment.points:g} points, in {' and '.join(places)}.")
+    listing("Check:", released.warnings)
+    if released.backup:
+        say(f"  The tests changed after grading, so the gradebook is backed up in {shown(released.backup)}.")
+        say(f"  Run `treegrade grade {name}` to bring the marks up to date.")

@@ -61,7 +61,7 @@ class RunNotebook(Execute):
         workspace = Path(resources["metadata"]["path"])
         if not is_python:
             folders.write(workspace, {n: c for n, c in resources["files"].items() if not n.endswith(".ipynb")})
-            return super().preprocess(nb, resources, km)  # type: ignore[no-any-return]
+            return super().preprocess(nb, resources, km)
 
         limits = Sandbox(config=self.config)
         self.nb, self.master = nb, assignment.masters[resources["nbgrader"]["notebook"]]

@@ -59,7 +59,8 @@ class Master:
     @cached_property
     def questions(self) -> list[Question]:
         found = []
-        heading, prose, answers, asked = "", [], [], False
+        answers: list[str] = []
+        heading, prose, asked = "", [], False
         for cell in self.cells:
             name = grade_id(cell)
             if cell.cell_type == "markdown" and not is_solution(cell):

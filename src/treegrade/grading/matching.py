@@ -1,5 +1,6 @@
 """Works out which of a student's cells is which of the instructor's."""
 
+import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from difflib import SequenceMatcher
@@ -8,6 +9,7 @@ from functools import cached_property
 from nbgrader.utils import is_solution
 from rapidfuzz import fuzz
 
+from treegrade.grading import names
 from treegrade.grading.master import Master, grade_id, is_test
 
 ALIKE = 80  # Percent.
@@ -16,6 +18,11 @@ ALIKE = 80  # Percent.
 def tidy(source: str) -> str:
     """Without the differences in spacing that editors make."""
     return "\n".join(line.rstrip() for line in source.strip().splitlines() if line.strip())
+
+
+def unfenced(source: str) -> str:
+    """Code that was pasted into Markdown."""
+    return re.sub(r"^[ \t]*```.*$\n?", "", source, flags=re.MULTILINE)
 
 
 @dataclass
@@ -105,10 +112,14 @@ class Match:
             for kind in ("code", "markdown"):
                 wanted = [at for at in answers if self.originals[at].cell_type == kind]
                 offered = [own for own in free if self.cells[own].kind == kind]
-                if len(answers) == len(free) == 1:  # Even if its type was changed.
+                if len(answers) == len(free) == 1 and self._may_be_retyped(answers[0], free[0]):
                     wanted, offered = answers, free
                 if len(wanted) == len(offered):
                     self.place.update(zip(wanted, offered, strict=True))
+
+    def _may_be_retyped(self, at: int, own: int) -> bool:
+        """Code sets a variable, and prose does not."""
+        return bool(names.sets(unfenced(self.cells[own].source))) == (self.originals[at].cell_type == "code")
 
     def _gaps(self) -> Iterator[tuple[list[int], list[int]]]:
         """Each run of missing cells, with the student's cells that stand between its neighbours alone."""

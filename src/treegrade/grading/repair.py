@@ -1,7 +1,6 @@
 """Rebuilds a submission on the instructor's notebook: their tests and order, the student's answers."""
 
 import builtins
-import re
 from dataclasses import dataclass, replace
 
 import nbformat
@@ -10,9 +9,9 @@ from nbgrader.utils import is_grade, is_solution
 
 from treegrade.grading import names
 from treegrade.grading.master import Master, grade_id, is_fixed, is_test
-from treegrade.grading.matching import Cell, Match
+from treegrade.grading.matching import Cell, Match, unfenced
 
-_FENCE = re.compile(r"^[ \t]*```.*$\n?", re.MULTILINE)
+MAX_STRAYS = 20
 
 
 @dataclass
@@ -136,23 +135,26 @@ class _Repair:
             foreign = cell.grade_id and cell.grade_id not in match.known_ids
             beside = [at for at in (added.slot - 1, added.slot) if at in match.answers]
             alike = [at for at in beside if self.originals[at].cell_type == cell.kind]
-            empty = [at for at in alike or beside if match.is_blank(at)]
+            empty = [at for at in alike or beside if match.is_blank(at) and (alike or is_grade(self.originals[at]))]
             copied = [at for at in match.answers if cell.grade_id == grade_id(self.originals[at])]
             added.answers = next(iter(empty or copied or ([] if foreign else alike)), None)
 
     def _note_doubts(self) -> None:
-        """Where an empty answer might not be the whole story, the instructor decides."""
+        """Where what stands in an answer cell might not be the whole story, the instructor decides."""
         match = self.match
         for at in match.answers:
-            if not match.is_blank(at) or any(added.answers == at for added in self.added):
+            original, found = self.originals[at], at in match.recognised
+            if found and not match.is_blank(at):
                 continue
-            kind = self.originals[at].cell_type
-            strays = [a for a in self.added if a.cell.kind == kind and (a.answers is None or at not in match.place)]
-            neighbours = [other for other in (at - 1, at + 1) if 0 <= other < len(self.originals)]
-            if is_grade(self.originals[at]) and strays:
-                self.doubts[at] = "The answer cell is empty, but the student wrote elsewhere in the notebook."
-                self.added += [Added(Cell("raw", stray.cell.source), at + 1, at) for stray in strays[:10]]
-            elif not any(other in match.place for other in (at, *neighbours)):
+            # Scratch code is everywhere, so it is no reason to doubt a code cell that is plainly empty.
+            if is_grade(original) and not (found and original.cell_type == "code"):
+                others = (added for added in self.added if added.cell.kind == original.cell_type)
+                strays = [added for added in others if added.answers is None or not (found or added.answers == at)]
+                self.added += [Added(Cell("raw", stray.cell.source), at + 1, at) for stray in strays[:MAX_STRAYS]]
+                if strays:
+                    self.doubts[at] = "The answer is not in its cell, so the student's other cells are shown with it."
+            answered = any(added.answers == at for added in self.added)
+            if not answered and match.place.keys().isdisjoint((at - 1, at, at + 1)):
                 self.doubts[at] = "This question is not in the student's notebook, which may be an earlier release."
 
     def _keep_additions_to_locked_cells(self) -> None:
@@ -199,7 +201,7 @@ class _Repair:
         if own and not is_fixed(original):
             source, attachments = own.source, attachments | own.attachments
             if own.kind != kind and is_solution(original):
-                source = _FENCE.sub("", source) if kind == "code" else source
+                source = unfenced(source) if kind == "code" else source
                 self.notes.append(f"{grade_id(original)} was changed back to a {kind} cell.")
             elif own.kind != kind and kind != "code":
                 kind = own.kind

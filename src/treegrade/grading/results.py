@@ -56,7 +56,9 @@ class Result:
     @property
     def automatic(self) -> float | None:
         """The sum of what the tests gave, if they gave anything."""
-        given = [mark.auto for mark in self.marks.values() if mark.auto is not None]
+        # A record still has the marks of tests that were removed since.
+        recorded = [finding.marks for record in self.records.values() for finding in record.findings.values()]
+        given = [marks for marks in recorded or [mark.auto for mark in self.marks.values()] if marks is not None]
         return round(sum(given), 4) if given else None
 
     @property
@@ -148,6 +150,10 @@ def _set_status(result: Result, questions: int) -> None:
     reasons = [record.held for title, record in result.records.items() if record.held and title in waiting]
     if reasons or len(result.marks) < questions:
         result.status, result.reason = "held", next(iter(reasons), "its tests changed after it was graded")
+    elif not result.records and any(
+        m.auto is m.manual is None and not m.question.written for m in result.marks.values()
+    ):
+        result.status, result.reason = "held", "`nbgrader autograde` did not finish it"
     elif waiting:
         result.status = "needs_review"
 

@@ -1,7 +1,7 @@
 """Reads what a student handed in, and finds the right notebook in it by its content."""
 
 import json
-from collections.abc import Iterable
+from collections.abc import Collection
 from dataclasses import dataclass, field
 from pathlib import PurePosixPath
 from typing import Any
@@ -96,31 +96,29 @@ def may_be_notebook(name: str) -> bool:
     return not path.name.startswith("._") and (".ipynb" in path.name or path.suffix in (".json", ".txt", ""))
 
 
-def choose(masters: Iterable[Master], files: Files, max_mb: int) -> dict[str, tuple[str, Match] | Held]:
+def choose(masters: Collection[Master], files: Files, max_mb: int) -> dict[str, tuple[str, Match] | Held]:
     """For each of the instructor's notebooks that was handed in: the file and its cells, or why it is held."""
-    readable: dict[str, list[Cell]] = {}
+    fitting: dict[str, dict[str, Match]] = {master.name: {} for master in masters}
     unreadable: dict[str, Held] = {}
+    strays = []
     for name in filter(may_be_notebook, files):
         try:
-            readable[name] = parse(name, files[name], max_mb)
+            cells = parse(name, files[name], max_mb)
         except Held as reason:
             if name.lower().endswith(".ipynb"):
                 unreadable[name] = reason
-    matches = {master.name: {name: Match(master, cells) for name, cells in readable.items()} for master in masters}
-
-    def belongs(name: str, title: str) -> bool:
-        fits = {other: found[name].likeness for other, found in matches.items()}
-        return fits[title] > 0 and (fits[title] == max(fits.values()) or name == f"{title}.ipynb" and fits[title] > 0.5)
+            continue
+        matches = (Match(master, cells) for master in masters)
+        best = max(matches, key=lambda match: (match.likeness, name == f"{match.master.name}.ipynb"))
+        if best.likeness:
+            fitting[best.master.name][name] = best
+        else:
+            strays.append(name)
 
     chosen: dict[str, tuple[str, Match] | Held] = {}
-    for title, found in matches.items():
+    for title, found in fitting.items():
         expected = f"{title}.ipynb"
-        taken = {f"{other}.ipynb" for other in matches if other != title}
-        own = {name: match for name, match in found.items() if belongs(name, title)}
-        own = {name: match for name, match in own.items() if name not in taken} or {
-            name: match for name, match in own.items() if match.likeness > matches[name[:-6]][name].likeness
-        }
-        worked = {name: match for name, match in own.items() if match.attempted} or own
+        worked = {name: match for name, match in found.items() if match.attempted}
         if expected in unreadable:
             chosen[title] = unreadable[expected]
         elif expected in worked:
@@ -129,14 +127,11 @@ def choose(masters: Iterable[Master], files: Files, max_mb: int) -> dict[str, tu
             chosen[title] = Held(f"{' and '.join(list(worked)[:3])} could each be the one to mark")
         elif worked:
             chosen[title] = next(iter(worked.items()))
-    strays = [name for name in readable if not any(belongs(name, title) for title in matches)]
-    for title in matches:
-        found = chosen.get(title)
-        if isinstance(found, Held) or (found and found[1].attempted):
-            continue
-        # Blank or absent is a zero only if no other file could be the work.
-        if unreadable:
+        # A blank or absent notebook is a zero only if no other file could be the work.
+        elif unreadable:
             chosen[title] = next(iter(unreadable.values()))
         elif strays:
-            chosen[title] = Held(f"{strays[0]} does not look like {title}.ipynb")
+            chosen[title] = Held(f"{strays[0]} does not look like {expected}")
+        elif found:
+            chosen[title] = next(iter(found.items()))
     return chosen

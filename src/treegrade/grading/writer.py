@@ -72,6 +72,7 @@ def _mark(
         "extra": grade["extra_credit"],
         "comment": comment.get("manual_comment"),
     }
+    earlier: dict[str, Any] | None
     if manual["marks"] is not None:
         earlier = manual | {"answer_digest": (before or now).answer_digest}
     else:

@@ -24,7 +24,7 @@ def fix_randomness() -> None:
         seed(self, entropy.getrandbits(64) if a is None else a, version)
 
     random.Random.seed = seed_repeatably  # type: ignore[method-assign]
-    random.seed = random._inst.seed  # type: ignore[attr-defined]
+    random.seed = random._inst.seed
     random.seed(0)
     with contextlib.suppress(ImportError):
         import numpy.random
@@ -63,7 +63,7 @@ def keep_semaphores_private() -> None:
             ctypes.CDLL(None).sem_init(ctypes.c_void_p(address), 1, value)
             return real._rebuild(address, kind, maxvalue, None)
 
-    _multiprocessing.SemLock = PrivateSemLock  # type: ignore[misc, assignment]
+    _multiprocessing.SemLock = PrivateSemLock
     heap.Arena._dir_candidates = []  # type: ignore[attr-defined]
     multiprocessing.set_start_method("fork", force=True)
 

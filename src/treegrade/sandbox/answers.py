@@ -23,7 +23,7 @@ def answer(namespace: dict[str, Any], variable: str, call: Any = None) -> dict[s
         return {"missing": True}
     printed = _Printed()
     try:
-        with contextlib.redirect_stdout(printed), contextlib.redirect_stderr(_Printed()):  # type: ignore[type-var]
+        with contextlib.redirect_stdout(printed), contextlib.redirect_stderr(_Printed()):
             found = namespace[variable]
             if call is not None:
                 args, kwargs = unpack(call)

@@ -70,7 +70,7 @@ def pack(value: object) -> Any:
                 return visit(item.item(), depth + 1)
             if item.size > room:
                 raise TooLarge
-            return ["array", item.dtype.kind, item.shape, *each(np.ravel(item).tolist())]
+            return ["array", item.dtype.kind, list(item.shape), *each(np.ravel(item).tolist())]
         if isinstance(item, Mapping):
             return ["dict", *each(item.items())]
         if isinstance(item, tuple):

@@ -30,7 +30,6 @@ class Shell(ZMQInteractiveShell):
         self.role, self.step, self.stop = role, 0, stop
         self.outbox.start_cell(testing=role == "test")
         result = self.run_cell(source, store_history=True)
-        self.payload_manager.clear_payload()
         error = result.error_before_exec or result.error_in_exec
         if error is None:
             return {}

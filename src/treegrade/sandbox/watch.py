@@ -27,7 +27,7 @@ def members(leader: int) -> list[psutil.Process]:
                 continue
     else:
         with contextlib.suppress(psutil.Error):
-            found = [process := psutil.Process(leader), *process.children(recursive=True)]
+            found = [psutil.Process(leader), *psutil.Process(leader).children(recursive=True)]
     return [process for process in found if _alive(process)]
 
 

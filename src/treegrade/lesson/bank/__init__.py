@@ -5,6 +5,7 @@
 
 import tomllib
 from dataclasses import dataclass
+from functools import cache
 from importlib.resources import files
 
 
@@ -17,6 +18,7 @@ class Answer:
     review: bool = False  # The judge must leave it to the instructor.
 
 
+@cache
 def answers(assignment: str) -> dict[str, list[Answer]]:
     bank = tomllib.loads((files(__name__) / f"{assignment}.toml").read_text(encoding="utf-8"))
     return {cell: [Answer(**entry) for entry in entries] for cell, entries in bank.items()}

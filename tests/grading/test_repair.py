@@ -1,0 +1,185 @@
+import copy
+import json
+import random
+
+import nbformat
+import pytest
+from nbgrader.nbgraderformat import MetadataValidator
+from support import DOUBLE, HIDDEN, TOTAL, WHY, Classroom, Notebook, answer, cell, check, notebook
+
+from treegrade.grading import submitted
+from treegrade.grading.marks import read_record
+from treegrade.grading.matching import Match
+from treegrade.grading.pipeline import grade_work
+from treegrade.grading.repair import repair
+from treegrade.grading.submitted import Work
+
+ANSWERS = {"double": DOUBLE, "total": TOTAL, "why": WHY}
+
+
+@pytest.fixture(scope="module")
+def course(tmp_path_factory):
+    room = Classroom(tmp_path_factory.mktemp("repair")).create()
+    return room, room.assignment
+
+
+def graded(course, files):
+    files = files if "cells" not in files else {"hw.ipynb": files.encode()}
+    return grade_work(course[1], "ann", Work(files)).records["hw"]
+
+
+def marks(record):
+    return [finding.marks for finding in record.findings.values()]
+
+
+def strip(work):
+    for each in work.cells:
+        each["metadata"] = {}
+        each.pop("id", None)
+    return work
+
+
+def move(work, name, after):
+    moved = work.cells.pop(work.at(name))
+    work.cells.insert(work.at(after) + 1, moved)
+    return work
+
+
+def twin(work, name, source=None, offset=1):
+    second = copy.deepcopy(work.cells[work.at(name)]) | {"id": f"twin-{len(work.cells)}"}
+    work.cells.insert(work.at(name) + offset, second | ({"source": source} if source else {}))
+    return work
+
+
+def retype(work, name, kind):
+    work.cells[work.at(name)]["cell_type"] = kind
+    return work
+
+
+def damage(work, stubs, dice):
+    """Each cell suffers at most one accident. Then the notebook may be shuffled, or lose its labels."""
+    for name in [each["id"] for each in work.cells]:
+        kind, roll = work.cells[work.at(name)]["cell_type"], dice.random()
+        if roll < 0.15 and name not in ANSWERS:
+            work.drop(name)
+        elif roll < 0.15:
+            work.add(ANSWERS[name], name, kind).drop(name)
+        elif roll < 0.3:
+            twin(work, name, offset=dice.choice([0, 1]))
+        elif roll < 0.4 and name in ANSWERS:
+            work.add(ANSWERS[name], name, kind).set(name, stubs.cells[stubs.at(name)]["source"])
+        elif roll < 0.5:
+            work.add("scratch = 1", name)
+    if dice.random() < 0.3:
+        dice.shuffle(work.cells)
+    loss = dice.choice(["nothing", "metadata", "ids", "both"])
+    for each in work.cells:
+        each["metadata"] = {} if loss in ("metadata", "both") else each["metadata"]
+        each["id"] = "" if loss in ("ids", "both") else each["id"]
+    return work
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_any_damage_leaves_the_tests_whole_and_every_answer_in_place(course, seed):
+    room, assignment = course
+    master, dice, stubs, solved = assignment.masters["hw"], random.Random(seed), room.blank(), room.solved()
+    for _ in range(60):
+        work = damage(Notebook(copy.deepcopy(solved)), stubs, dice)
+        repaired = repair(Match(master, submitted.cells_of("hw", work)))
+        nbformat.validate(repaired)
+        code = [c.source for c in repaired.cells if c.cell_type == "code" and not c.metadata.get("tags")]
+        for name in ("double", "total"):
+            before_test = code[: code.index(master.sources[f"{name}_test"])]
+            assert [s for s in before_test if s in (ANSWERS[name], master.sources[name])][-1] == ANSWERS[name] or (
+                name == "total" and TOTAL in before_test  # Its placeholder overwrites nothing.
+            ), work
+        assert code.count(master.sources["double_test"]) == 1
+        why = read_record(master, repaired).findings["why"]
+        assert why.marks is None and WHY in why.answer, work
+    MetadataValidator().validate_nb(repaired)
+
+
+CASES = {
+    "stripped of metadata and ids": strip,
+    "answer in a new cell at the end": lambda w: w.drop("double").add(DOUBLE, "why"),
+    "answer with its helper after the test": lambda w: (
+        w.set("double", "").add("def double(x): return x * two", "double_test").add("two = 2", "double_test")
+    ),
+    "answer moved down with its helper": lambda w: move(
+        w.set("double", "def double(x): return x * two"), "double", "double_test"
+    ).add("two = 2", "double_test"),
+    "both answers in one cell": lambda w: w.set("total", f"{TOTAL}\n{DOUBLE}").add(DOUBLE).drop("double"),
+    "a later copy corrects the first": lambda w: twin(w.set("double", "def double(x): return 0"), "double", DOUBLE),
+    "a copy used for the next answer": lambda w: twin(w.drop("total"), "double", TOTAL, offset=3),
+    "answer fenced as Markdown": lambda w: retype(w.set("double", f"```python\n{DOUBLE}\n```"), "double", "markdown"),
+    "written answer in a code cell": lambda w: retype(w, "why", "code"),
+    "retyped and stripped": lambda w: strip(retype(w, "double", "raw")),
+    "import typed into a locked cell": lambda w: w.set("setup", "import math\nimport operator").set(
+        "double", "def double(x): return operator.mul(2, x)"
+    ),
+    "written answer typed into the question": lambda w: w.set("why", "YOUR ANSWER HERE").set(
+        "ask-why", f"### In words\nWhat does doubling do?\n{WHY}"
+    ),
+    "only the answers": lambda w: w.drop(*(c["id"] for c in w.cells if c["id"] not in ANSWERS)),
+    "nonsense around the cells": lambda w: Notebook(cells=[None, *w.cells, {"source": 3, "metadata": 1}], metadata=7),
+}
+
+
+@pytest.mark.parametrize("case", CASES)
+def test_damage_costs_nothing(course, case):
+    record = graded(course, CASES[case](course[0].solved()))
+    assert marks(record) == [3, 2, None]
+    assert WHY in record.findings["why"].answer
+
+
+def test_an_answer_before_its_untouched_placeholder_counts(course):
+    assert marks(graded(course, course[0].blank().add(DOUBLE))) == [3, 0, 0]
+
+
+def test_edited_tests_and_planted_verdicts_are_ignored(course):
+    work = course[0].blank().set("double_test", "pass")
+    work.cells[work.at("double_test")]["metadata"].update(tags=["skip-execution"], treegrade={"verdict": {"credit": 1}})
+    assert marks(graded(course, work)) == [0, 0, 0]
+
+
+def test_a_question_that_the_notebook_never_had_waits_for_the_instructor(course):
+    record = graded(course, course[0].solved().drop("ask-total", "total", "total_test"))
+    assert marks(record) == [3, None, None]
+    assert "earlier release" in record.findings["total_test"].review
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-be", "utf-32"])
+def test_any_json_encoding_is_read(course, encoding):
+    text = json.dumps(course[0].solved().set("why", "Ça double ✓"), ensure_ascii=False, indent=2).replace("\n", "\r\n")
+    record = graded(course, {"hw.ipynb": text.encode(encoding)})
+    assert (marks(record), record.findings["why"].answer) == ([3, 2, None], "Ça double ✓")
+
+
+OTHER = json.dumps(notebook([cell("# Week 2", "markdown"), answer("a", "a = 1"), check("b", 1, "assert a")])).encode()
+
+
+@pytest.mark.parametrize("name", ["HW (1).IPYNB", "hw.ipynb.txt", "hw.json", "my work/hw.ipynb"])
+def test_the_notebook_is_found_by_its_content(course, name):
+    files = {name: course[0].solved().encode(), "hw.ipynb": course[0].blank().encode(), "old.ipynb": OTHER}
+    assert marks(graded(course, files)) == [3, 2, None]
+
+
+def test_what_would_be_a_guess_is_held(course):
+    solved, blank = course[0].solved(), course[0].blank().encode()
+    for files, reason in [
+        ({"a.ipynb": solved.encode(), "b.ipynb": solved.set("total", "total = 0").encode()}, "could each be"),
+        ({"hw.ipynb": OTHER}, "does not look like"),
+        ({"hw.ipynb": blank, "mine.ipynb": blank[:50]}, "cut off"),
+        ({"hw.ipynb": b""}, "empty"),
+        ({"hw.ipynb": b"[" * 100_000}, "cannot be read"),
+        ({"hw.ipynb": json.dumps({"cells": [{}] * 2001}).encode()}, "more than 2,000 cells"),
+        ({"hw.pdf": b"%PDF"}, "no notebook"),
+    ]:
+        record = graded(course, files)
+        assert reason in record.held
+        assert marks(record) == [None] * 3
+
+
+def test_hidden_tests_are_not_beside_the_running_notebook(course):
+    peek = f"import pathlib\ntotal = 6 + sum({HIDDEN[:3]!r} + {HIDDEN[3:]!r} in p.read_text() for p in pathlib.Path().iterdir())"
+    assert marks(graded(course, course[0].solved().set("total", peek)))[1] == 2
