@@ -1,0 +1,41 @@
+import click
+
+from treegrade.cli.output import count, listing, locked, progress, say, shown, some
+
+
+@click.command()
+@click.argument("assignment")
+@click.option("--no-send", is_flag=True, help="Write the pages, but keep them out of the exchange for now.")
+def feedback(assignment: str, no_send: bool) -> None:
+    """Write a page of feedback for each student.
+
+    It has their score, answers, mistakes, hints and plots, your comments, and no hidden test or solution.
+    Pages go back through the exchange if the course has one, and into a zip if the work came from Moodle.
+    """
+    from treegrade.grading.compile import load
+    from treegrade.grading.course import Course
+    from treegrade.lms.moodle import write_feedback_zip
+    from treegrade.pages.feedback import send_feedback, write_feedback
+
+    course = Course.open()
+    name = course.find(assignment)
+    with locked(course):
+        marked = write_feedback(course, load(course, name), lambda everyone: progress(everyone, len(everyone), name))
+        students = [result.student for result in marked if result.score is not None]
+        say(f"Wrote feedback for {count(len(students), 'student')} in {shown(course.feedback(name, 'STUDENT'))}.")
+        attention = [f"{r.student} is held, so has no page: {r.reason}." for r in marked if r.status == "held"]
+        if waiting := [result.student for result in marked if result.status == "needs_review"]:
+            attention.append(f"Scores are partial for {some(waiting)}. Run `treegrade review {name}`, then this again.")
+        steps = []
+        if course.has_exchange and no_send:
+            steps.append("run this again without --no-send")
+        elif course.has_exchange:
+            unreachable = send_feedback(course, name, students)
+            say(f"Sent {len(students) - len(unreachable):,} through the exchange.")
+            if unreachable:
+                attention.append(f"Not handed in through the exchange, so send these yourself: {some(unreachable)}.")
+            steps.append("students fetch their feedback in Assignment List")
+        if archive := write_feedback_zip(course, name):
+            steps.append(f'in Moodle, choose "Upload multiple feedback files in a zip" and send {shown(archive)}')
+    listing("Needs your attention:", attention)
+    say(f"Next: {'; '.join(steps) or f'give each student their page, and see `treegrade report {name}`'}.")

@@ -1,0 +1,170 @@
+"""A page for each student and notebook. It is built from parts known to be safe, so no hidden test can be in it."""
+
+import contextlib
+import glob
+import json
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+from markupsafe import Markup
+from nbformat import NotebookNode
+from nbgrader.utils import temp_attrs
+
+from treegrade.grading.assignment import Assignment
+from treegrade.grading.course import Course
+from treegrade.grading.hide import KNOWN_ERRORS, first_exposed
+from treegrade.grading.master import Question, grade_id
+from treegrade.grading.release import through_exchange
+from treegrade.grading.results import Mark, Result
+from treegrade.grading.submitted import RECEIPTS, Work, may_be_notebook, read_work
+from treegrade.judge.verdict import NOT_ANSWERED
+from treegrade.pages import prose
+from treegrade.pages.advice import explain
+from treegrade.pages.marked import graded_class
+from treegrade.pages.paper import Paper, Part, body, code, joined, plots
+from treegrade.pages.render import render
+from treegrade.sandbox import folders
+
+
+@dataclass
+class Item:
+    """One question on the page."""
+
+    question: Question
+    score: float | None
+    prompt: Markup
+    answer: list[Part] = field(default_factory=list)
+    answered_above: bool = False
+    values: dict[str, str] = field(default_factory=dict)
+    mistake: str = ""
+    hint: Markup = Markup()
+    self_check: Markup = Markup()
+    comment: Markup = Markup()
+
+    @property
+    def lost_marks(self) -> bool:
+        return self.score is not None and self.score < self.question.points
+
+
+def write_feedback(
+    course: Course, assignment: Assignment, progress: Callable[[list[Result]], Iterable[Result]] = iter
+) -> list[Result]:
+    """Write feedback/<student>/<assignment>/<notebook>.html for everyone who has a score. Returns the whole class."""
+    marked = graded_class(course, assignment)
+    prompts = {question.key: prose.given(assignment, question, question.prompt) for question in assignment.questions}
+    for result in progress(marked):
+        folder = course.feedback(assignment.name, result.student)
+        # A page from before the work was held has a score that no longer stands.
+        for name in (*RECEIPTS, *(f"{title}.html" for title in assignment.masters)):
+            (folder / name).unlink(missing_ok=True)
+        if result.score is None:
+            continue
+        work = read_work(course, assignment.name, result.student)
+        pages = {
+            f"{title}.html": _Page(Paper(course, assignment, result, title), work).render(prompts)
+            for title in assignment.masters
+        }
+        folders.write(folder, pages | work.receipts)
+        for name in pages:  # The exchange keeps the mode, and students must be able to read their page there.
+            (folder / name).chmod(0o664 if course.directory.groupshared else 0o644)
+    return marked
+
+
+def send_feedback(course: Course, name: str, students: Iterable[str]) -> list[str]:
+    """Release pages through the exchange. Returns the students whose work did not come that way."""
+    unreachable = []
+    for student in students:
+        try:
+            with temp_attrs(course.directory, student_id=glob.escape(student)):
+                through_exchange(course, name, "ReleaseFeedback")
+        except (FileNotFoundError, UnicodeDecodeError) as error:
+            if isinstance(error, FileNotFoundError) and not str(error.filename).endswith(RECEIPTS):
+                raise
+            unreachable.append(student)
+    return unreachable
+
+
+class _Page:
+    def __init__(self, paper: Paper, work: Work) -> None:
+        self.paper, self.work, self.master = paper, work, paper.master
+        self.cells = paper.notebook.cells
+        ours = paper.has_record and "treegrade" in paper.notebook.metadata
+        exposed = first_exposed(paper.assignment, self.master.name, self.cells, ours)
+        self.safe = {id(cell) for cell in self.cells[:exposed]}
+        self.shown: set[int] = set()
+
+    def render(self, prompts: dict[tuple[str, str], Markup]) -> bytes:
+        result, items, comments = self.paper.result, [], set()
+        for question in self.master.questions:
+            mark = result.marks[question.key]
+            item = Item(question, mark.score, prompts[question.key])
+            self._add_answer(item, mark)
+            if item.lost_marks:
+                self._add_mistake(item, mark)
+            # Tests that share an answer share its comment.
+            if (question.answer_cells, mark.comment) not in comments:
+                comments.add((question.answer_cells, mark.comment))
+                item.comment = prose.text(mark.comment)
+            items.append(item)
+        record = result.records.get(self.master.name)
+        page = render(
+            "feedback.html",
+            assignment=self.paper.assignment,
+            notebook=self.master.name,
+            result=result,
+            items=items,
+            waiting=sum(mark.question.points for mark in result.marks.values() if mark.waiting),
+            notes=record.notes if record else [],
+            plots=[plot for cell in self.cells if id(cell) not in self.shown for plot in self._plots(cell)],
+        )
+        return page.encode(errors="replace")
+
+    def _add_answer(self, item: Item, mark: Mark) -> None:
+        if self.paper.is_whole(mark.question):
+            return
+        cells = self.paper.answer_cells(mark.question)
+        item.answered_above = bool(cells) and all(id(cell) in self.shown for cell in cells)
+        if not item.answered_above:
+            item.answer = [Part(body(cell, cell.source), self._plots(cell)) for cell in cells]
+            self.shown.update(map(id, cells))
+        if not cells and mark.finding.answer:
+            item.answer = [self.paper.as_part(mark.question, mark.finding.answer)]
+
+    def _add_mistake(self, item: Item, mark: Mark) -> None:
+        question, finding = mark.question, mark.finding
+        is_safe = any(grade_id(cell) == question.id and id(cell) in self.safe for cell in self.cells)
+        if question.written:
+            item.mistake = NOT_ANSWERED if mark.manual is None else ""
+        elif question.id in self.master.judged and self.paper.has_record:
+            item.mistake, item.hint = finding.mistake, prose.text(finding.hint)
+            item.values = finding.values if is_safe else {}
+        elif mark.auto is not None and mark.auto < question.points:
+            visible = next(cell.source for cell in self.master.cells if grade_id(cell) == question.id)
+            error, message = self.paper.error(question)
+            if finding.mistake == NOT_ANSWERED or error == "NotImplementedError":
+                item.mistake = NOT_ANSWERED
+                return
+            item.mistake, hint = explain(error if not error or is_safe or error in KNOWN_ERRORS else "an error", mark)
+            quotable = message and (is_safe or message in visible)
+            item.hint = Markup("<p>%s</p>") % message[:500] if quotable else Markup()
+            item.hint += prose.text(hint)
+            item.self_check = code(visible) if visible.strip() else Markup()
+
+    def _plots(self, cell: NotebookNode) -> list[str]:
+        """From the grading run while that is safe. After it, those that the student's own run had saved."""
+        if cell.cell_type != "code":
+            return []
+        return plots(cell) if id(cell) in self.safe else self._saved_plots.pop(cell.source.strip(), [])
+
+    @cached_property
+    def _saved_plots(self) -> dict[str, list[str]]:
+        """By the source of their cell."""
+        found: dict[str, list[str]] = {}
+        names = sorted(filter(may_be_notebook, self.work.files), key=lambda name: name == f"{self.master.name}.ipynb")
+        for name in names:
+            with contextlib.suppress(ValueError, LookupError, TypeError, AttributeError, RecursionError):
+                cells: list[Any] = json.loads(self.work.files[name], strict=False)["cells"]
+                found |= {joined(cell.get("source")).strip(): drawn for cell in cells if (drawn := plots(cell))}
+        return found

@@ -1,0 +1,20 @@
+"""The class's results, as every page starts from them."""
+
+from treegrade.errors import UserError
+from treegrade.grading import late
+from treegrade.grading.assignment import Assignment
+from treegrade.grading.course import Course
+from treegrade.grading.results import Result, results
+
+
+def graded_class(course: Course, assignment: Assignment) -> list[Result]:
+    """With late penalties that follow the latest marks. At least one student has a score."""
+    late.settle(course, assignment)
+    marked = results(course, assignment)
+    if all(result.score is None for result in marked):
+        held = (f"{result.student} is held: {result.reason}" for result in marked if result.status == "held")
+        raise UserError(
+            f"Nobody has a score in {assignment.name} ({next(held, 'nothing is handed in')}). "
+            f"Run `treegrade grade {assignment.name}` first."
+        )
+    return marked

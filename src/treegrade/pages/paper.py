@@ -1,0 +1,148 @@
+"""One student's graded notebook, as the pages show it. It may come from plain nbgrader, so nothing in it is trusted."""
+
+import json
+import re
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+from markupsafe import Markup
+from nbconvert.filters.ansi import strip_ansi
+from nbformat import NotebookNode, v4
+from nbgrader.utils import is_task
+
+from treegrade.grading.assignment import Assignment
+from treegrade.grading.course import Course
+from treegrade.grading.disarm import BASE64, RASTERS
+from treegrade.grading.master import NAME_CELL, Question, grade_id
+from treegrade.grading.results import Mark, Result
+from treegrade.pages import prose
+
+MAX_PRINTED = 3000
+
+
+@dataclass
+class Part:
+    """A cell, ready to show."""
+
+    body: Markup
+    plots: list[str] = field(default_factory=list)  # As data URLs.
+    printed: str = ""
+
+
+class Paper:
+    def __init__(self, course: Course, assignment: Assignment, result: Result, title: str) -> None:
+        self.course, self.assignment, self.result = course, assignment, result
+        self.master = assignment.masters[title]
+
+    @cached_property
+    def notebook(self) -> NotebookNode:
+        """Empty if the file is gone. The gradebook still has the marks."""
+        path = self.course.autograded(self.assignment.name, self.result.student) / f"{self.master.name}.ipynb"
+        try:
+            return v4.to_notebook(json.loads(path.read_bytes()))
+        except (OSError, ValueError, AttributeError):
+            return v4.new_notebook()
+
+    @property
+    def has_record(self) -> bool:
+        return self.master.name in self.result.records
+
+    def is_whole(self, question: Question) -> bool:
+        """Whether the question is about the notebook as a whole."""
+        return not question.answer_cells or any(is_task(c) and grade_id(c) == question.id for c in self.master.cells)
+
+    def answer_cells(self, question: Question) -> list[NotebookNode]:
+        """What the student wrote for the question."""
+        given = {cell.source.strip() for cell in self.master.cells} | {""}
+        if self.is_whole(question):
+            names = {"", *(name for other in self.master.questions for name in other.answer_cells)}
+            names -= {grade_id(cell) for cell in self.master.cells if is_task(cell)}
+            cells = [cell for cell in self.notebook.cells if grade_id(cell) in names]
+        else:
+            cells = [cell for cell in self.notebook.cells if self._part_of(cell) in question.answer_cells]
+        return [cell for cell in cells if cell.source.strip() not in given]
+
+    def _part_of(self, cell: NotebookNode) -> str:
+        return grade_id(cell) or (cell.metadata.get("treegrade", {}).get("answers", "") if self.has_record else "")
+
+    def answer(self, mark: Mark) -> str:
+        """As text. The gradebook's copy spares opening the notebook."""
+        if self.has_record and not self.is_whole(mark.question):
+            return mark.finding.answer
+        return "\n\n".join(cell.source.strip() for cell in self.answer_cells(mark.question))
+
+    def is_prose(self, question: Question) -> bool:
+        return any(grade_id(c) in question.answer_cells and c.cell_type == "markdown" for c in self.master.cells)
+
+    def as_part(self, question: Question, answer: str) -> Part:
+        return Part(prose.text(answer) if self.is_prose(question) and not self.is_whole(question) else code(answer))
+
+    def error(self, question: Question) -> tuple[str, str]:
+        """The name and message of the error in a test cell. Either may quote the hidden test."""
+        outputs = (out for cell in self.notebook.cells if grade_id(cell) == question.id for out in outputs_of(cell))
+        error = next((output for output in outputs if output.get("output_type") == "error"), {})
+        return str(error.get("ename", "")), strip_ansi(str(error.get("evalue", ""))).strip()
+
+    def anonymous(self, text: str) -> str:
+        """Without the student's id and names, as far as the course knows them."""
+        result = self.result
+        names = {result.student, result.full_name, result.typed_name}
+        names = {name for name in names if len(name) > 2 and not re.fullmatch(r"\d{,4}", name)}
+        present = sorted((name for name in names if name.lower() in text.lower()), key=len, reverse=True)
+        pattern = rf"(?<!\w)({'|'.join(map(re.escape, present))})(?!\w)"
+        return re.sub(pattern, "[name]", text, flags=re.IGNORECASE) if present else text
+
+    def for_marker(self, cells: list[NotebookNode]) -> list[Part]:
+        """With all their output, and no name."""
+        return [
+            Part(body(cell, self.anonymous(cell.source)), plots(cell), self.anonymous(_printed(cell)))
+            for cell in cells
+            if grade_id(cell) != NAME_CELL and cell.source.strip()
+        ]
+
+
+def code(source: str) -> Markup:
+    return Markup("<pre><code>%s</code></pre>") % source.strip("\n")
+
+
+def body(cell: NotebookNode, source: str) -> Markup:
+    if cell.cell_type != "markdown":
+        return code(source)
+    return prose.prose(source, cell.attachments) if cell.get("attachments") else prose.text(source)
+
+
+def outputs_of(cell: Any) -> list[dict[str, Any]]:
+    outputs = cell.get("outputs")
+    return [output for output in outputs if isinstance(output, dict)] if isinstance(outputs, list) else []
+
+
+def joined(value: Any) -> str:
+    """Notebook files keep text as a string, or as a list of lines."""
+    return "".join(map(str, value)) if isinstance(value, list) else str(value or "")
+
+
+def plots(cell: Any) -> list[str]:
+    return [url for output in outputs_of(cell) if (url := _plot(output.get("data")))]
+
+
+def _plot(data: Any) -> str | None:
+    if not isinstance(data, dict):
+        return None
+    for mime in RASTERS:
+        if BASE64.fullmatch(encoded := joined(data.get(mime))):
+            return f"data:{mime};base64,{''.join(encoded.split())}"
+    # Nothing runs or loads in an SVG that is shown as a picture.
+    drawing = joined(data.get("image/svg+xml"))
+    return prose.data_url("image/svg+xml", drawing.encode(errors="replace")) if drawing else None
+
+
+def _printed(cell: NotebookNode) -> str:
+    pieces = []
+    for output in outputs_of(cell):
+        if output.get("output_type") == "error":
+            pieces.append(f"{output.get('ename')}: {output.get('evalue')}")
+        elif not _plot(output.get("data")):
+            pieces.append(joined(output.get("text") or output.get("data", {}).get("text/plain")).rstrip())
+    text = strip_ansi("\n".join(pieces))
+    return text if len(text) <= MAX_PRINTED else f"{text[:MAX_PRINTED]}\n…"

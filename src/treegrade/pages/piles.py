@@ -1,0 +1,98 @@
+"""One question's answers, sorted for marking: equal ones in a pile, and similar piles side by side."""
+
+import re
+from collections.abc import Hashable
+from dataclasses import dataclass, field
+
+from treegrade.grading.assignment import Assignment
+from treegrade.grading.course import Course
+from treegrade.grading.manual import Manual
+from treegrade.grading.marks import MAX_ANSWER
+from treegrade.grading.master import Question
+from treegrade.grading.matching import tidy
+from treegrade.grading.results import Mark, Result
+from treegrade.pages.grouping import essence, families
+from treegrade.pages.paper import Paper, Part
+
+
+@dataclass
+class Pile:
+    """Answers that are equal and are marked alike. The first stands for them all."""
+
+    text: str
+    parts: list[Part]
+    mark: Mark
+    manual: Manual
+    review: str
+    values: dict[str, str]
+    versions: dict[str, str] = field(default_factory=dict)  # By grade id.
+
+    @property
+    def size(self) -> int:
+        return len(self.versions)
+
+    @property
+    def state(self) -> dict[str, object]:
+        """For the page's script."""
+        return {"versions": self.versions, "auto": self.mark.auto, **state_of(self.manual)}
+
+
+def state_of(manual: Manual) -> dict[str, object]:
+    return {"marks": manual.marks, "waiting": manual.waiting, "comment": manual.comment}
+
+
+def is_for_a_person(mark: Mark) -> bool:
+    return mark.question.written or mark.waiting or mark.manual is not None
+
+
+def sorted_piles(
+    course: Course, assignment: Assignment, question: Question, marked: list[Result], manuals: dict[str, Manual]
+) -> list[list[Pile]]:
+    """Families of similar piles. Those that wait come first, then the largest."""
+    piles: dict[Hashable, Pile] = {}
+    # Grade ids are random, so the order says nothing about who wrote what.
+    for result in sorted(marked, key=lambda result: result.marks[question.key].grade_id):
+        mark = result.marks[question.key]
+        if not is_for_a_person(mark) or not (manual := manuals.get(mark.grade_id)):
+            continue
+        paper = Paper(course, assignment, result, question.notebook)
+        pile = _pile(paper, mark, manual)
+        key = _sameness(paper, pile), manual.marks, manual.waiting, manual.comment, mark.auto, str(mark.finding.earlier)
+        piles.setdefault(key, pile).versions[mark.grade_id] = manual.version
+
+    by_text: dict[str, list[Pile]] = {}
+    for pile in piles.values():
+        by_text.setdefault(" ".join(pile.values.values()) or pile.text, []).append(pile)
+    texts = tuple(sorted(by_text))
+    grouped = [[pile for position in family for pile in by_text[texts[position]]] for family in families(texts)]
+    return sorted(grouped, key=lambda family: (not any(p.manual.waiting for p in family), -sum(p.size for p in family)))
+
+
+def _pile(paper: Paper, mark: Mark, manual: Manual) -> Pile:
+    question, finding = mark.question, mark.finding
+    text = paper.anonymous(paper.answer(mark))
+    is_all_there = paper.is_prose(question) if question.written else bool(finding.values)
+    if is_all_there and not paper.is_whole(question) and not _has_more(text):
+        parts = [paper.as_part(question, text)] if text else []
+    else:
+        parts = paper.for_marker(paper.answer_cells(question)) or ([paper.as_part(question, text)] if text else [])
+    values = {name: paper.anonymous(value) for name, value in finding.values.items()}
+    return Pile(text, parts, mark, manual, paper.anonymous(finding.review), values)
+
+
+def _has_more(text: str) -> bool:
+    """Whether the answer has pictures, or is longer than the gradebook's copy."""
+    return len(text) > MAX_ANSWER * 0.9 or bool(re.search("attachment:|data:image", text))
+
+
+def _sameness(paper: Paper, pile: Pile) -> Hashable:
+    question = pile.mark.question
+    if _has_more(pile.text) or (not pile.parts and pile.manual.waiting):
+        return pile.mark.grade_id
+    if paper.is_prose(question) and not paper.is_whole(question):
+        return essence(pile.text), bool(pile.text), pile.review
+    if pile.values and all(value.isprintable() and not value.startswith("<") for value in pile.values.values()):
+        # Typed words. Each student has their own data, so the judge's doubt must be the same too.
+        return essence(pile.text), tuple(map(essence, pile.values.values())), essence(pile.review)
+    # In code, case and punctuation matter, and so does what it printed and drew.
+    return tidy(pile.text), pile.review, tuple((part.printed, *part.plots) for part in pile.parts)
