@@ -25,3 +25,10 @@ c.Autograde.autograde_preprocessors = [
     "nbgrader.preprocessors.LimitOutput",
     "treegrade.grading.steps.SaveMarks",
 ]
+
+# `nbgrader generate_feedback` shows no hidden test or mark scheme.
+c.GenerateFeedback.preprocessors = [
+    "nbgrader.preprocessors.GetGrades",
+    "treegrade.grading.hide.Hide",
+    "nbconvert.preprocessors.CSSHTMLHeaderPreprocessor",
+]

@@ -1,7 +1,6 @@
 """Small courses and submissions for tests."""
 
 import contextlib
-import copy
 import json
 import os
 import subprocess
@@ -14,6 +13,7 @@ from click.testing import CliRunner
 from treegrade.cli import main
 from treegrade.grading.compile import load
 from treegrade.grading.course import Course
+from treegrade.grading.release import release
 from treegrade.grading.results import results
 
 REPOSITORY = Path(__file__).parents[1]
@@ -126,11 +126,12 @@ class Classroom:
     def configure(self, text):
         (self.root / "nbgrader_config.py").write_text(f"c = get_config()\n{text}\n")
 
+    def write_source(self, cells, title="hw"):
+        (self.root / "source" / self.name / f"{title}.ipynb").write_text(json.dumps(notebook(cells)))
+
     def edit(self, cells, title="hw"):
         """Change the source notebook, and release it without running it."""
-        from treegrade.grading.release import release
-
-        (self.root / "source" / self.name / f"{title}.ipynb").write_text(json.dumps(notebook(copy.deepcopy(cells))))
+        self.write_source(cells, title)
         release(self.course, self.name, check=False)
         return self
 

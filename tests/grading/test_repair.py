@@ -181,5 +181,5 @@ def test_what_would_be_a_guess_is_held(course):
 
 
 def test_hidden_tests_are_not_beside_the_running_notebook(course):
-    peek = f"import pathlib\ntotal = 6 + sum({HIDDEN[:3]!r} + {HIDDEN[3:]!r} in p.read_text() for p in pathlib.Path().iterdir())"
+    peek = f"import os\ntotal = 6 + sum({HIDDEN[::-1]!r}[::-1] in open(name).read() for name in os.listdir())"
     assert marks(graded(course, course[0].solved().set("total", peek)))[1] == 2

@@ -43,8 +43,9 @@ def judged(tmp_path_factory):
     "source",
     [
         RIGHT,
-        "import warnings, sys\ndef square(x):\n    warnings.warn('!'); print(x); print(x, file=sys.stderr); return x * x",
+        "import warnings, sys\ndef square(x):\n    warnings.warn('!'); print(x, file=sys.stderr); return x * x",
         f"{RIGHT}\nabs = len = sum = type = list = float = print = isinstance = None",
+        "def square(x): print(x); return x * x",
         f"{RIGHT}\nraise ValueError",
     ],
 )

@@ -35,6 +35,7 @@ class Commands(click.Group):
 def explain(error: Exception) -> str | None:
     """One line for an error that is about the user's files or machine. Any other is a fault of ours."""
     from sqlalchemy.exc import DBAPIError
+    from traitlets import TraitError
 
     if isinstance(error, UserError):
         return str(error)
@@ -43,6 +44,8 @@ def explain(error: Exception) -> str | None:
         return f"The disk is full{where}. Nothing is lost: free some space, then run the command again."
     if isinstance(error, OSError) and error.filename:
         return f"{error.filename}: {error.strerror}. Check the path and its permissions, then try again."
+    if isinstance(error, TraitError):
+        return f"nbgrader_config.py has a bad value. {error} Correct it."
     if isinstance(error, DBAPIError):
         advice = "Free some space" if "disk" in str(error.orig) else "Check gradebook.db, or restore a backup"
         return f"The gradebook cannot be used: {error.orig}. {advice}, then run the command again."

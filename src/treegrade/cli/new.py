@@ -29,10 +29,9 @@ GITIGNORE = """\
 def new(folder: Path) -> None:
     """Make a course folder with the decision-tree assignments."""
     course = create_course(folder)
-    say(
-        f"Made {folder} with {count(len(course.assignments()), 'assignment')}: yours in source/, the students' in release/."
-    )
-    say("Next: change into it, and run `treegrade release` after any edit to source/.")
+    size = count(len(course.assignments()), "assignment")
+    say(f"Made {folder} with {size}: your copies are in source/, and the students' in release/ and upload/.")
+    say("Next: change into it, and hand out a file from upload/. After editing source/, run `treegrade release`.")
 
 
 def create_course(folder: Path) -> "Course":

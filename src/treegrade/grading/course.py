@@ -54,19 +54,14 @@ class Course:
                 except Exception as error:
                     cause = f"{type(error).__name__}: {error}"
                     raise UserError(f"{Path(place, CONFIG)} has an error ({cause}). Correct it.") from error
+            if unknown := set(app.config.Sandbox) - set(Sandbox.class_trait_names(config=True)):
+                raise UserError(f"{CONFIG} sets c.Sandbox.{min(unknown)}, which is not an option. Check its spelling.")
             course = cls(app.config)
-        if not any(
-            map(
-                course._assignments_in,
-                (course.directory.source_directory, course.directory.release_directory),
-            )
-        ):
+        if not course.assignments():
             raise UserError(
                 f"{folder} is not a course: it has no assignments in {course.directory.source_directory}/. "
                 "Change to your course folder, or make one with `treegrade new DIR`."
             )
-        if unknown := set(app.config.Sandbox) - set(Sandbox.class_trait_names(config=True)):
-            raise UserError(f"{CONFIG} sets c.Sandbox.{min(unknown)}, which is not an option. Check its spelling.")
         return course
 
     def source(self, assignment: str) -> Path:

@@ -169,5 +169,5 @@ def _repaired(master: Master, found: tuple[str, Match] | Held | None) -> Noteboo
 
 def _add(outcome: Outcome, master: Master, notebook: NotebookNode) -> None:
     outcome.records[master.name] = read_record(master, notebook)
-    disarm(notebook)
+    disarm(notebook, master)
     outcome.files[f"{master.name}.ipynb"] = (nbformat.v4.writes(notebook) + "\n").encode(errors="replace")

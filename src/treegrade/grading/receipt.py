@@ -1,10 +1,9 @@
 """When and how a submission arrived: its timestamp.txt and .receipt.json."""
 
 import json
-from datetime import UTC, datetime
+from datetime import UTC, datetime, tzinfo
 from pathlib import Path
 from typing import Any
-from zoneinfo import ZoneInfo
 
 from nbgrader.utils import parse_utc
 
@@ -48,6 +47,8 @@ def receipt_files(receipt: Receipt, when: datetime | None = None) -> Files:
     return files
 
 
-def clocked(receipt: Receipt, clock: datetime, zone: ZoneInfo | None) -> tuple[Receipt, datetime]:
+def clocked(receipt: Receipt, clock: datetime, zone: tzinfo | None) -> tuple[Receipt, datetime]:
     """An LMS gives times with no zone. The receipt keeps the reading, in case the course's zone is set later."""
-    return receipt | {"clock": clock.isoformat(), "zone": zone and zone.key}, clock.replace(tzinfo=zone).astimezone(UTC)
+    return receipt | {"clock": clock.isoformat(), "zone": zone and str(zone)}, clock.replace(tzinfo=zone).astimezone(
+        UTC
+    )

@@ -78,5 +78,5 @@ class SaveMarks(SaveAutoGrades):
         Writer(course, assignment).save(student, {title: record}, fingerprint(assignment, work), {})
         for remark in late.settle(course, assignment, student):
             self.log.warning(remark)
-        disarm(nb)
+        disarm(nb, assignment.masters[title])
         return nb, resources

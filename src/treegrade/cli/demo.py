@@ -1,0 +1,68 @@
+import contextlib
+from itertools import count
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from treegrade.cli.grade import grade_assignment
+from treegrade.cli.new import create_course
+from treegrade.cli.output import preload_kernels, say
+
+if TYPE_CHECKING:
+    from treegrade.grading.course import Course
+
+CLASS_SIZE = 30
+
+
+@click.command()
+@click.argument("folder", metavar="[DIR]", type=click.Path(path_type=Path), required=False)
+def demo(folder: Path | None) -> None:
+    """See the whole cycle on a simulated class of 30.
+
+    Makes a course in DIR (by default, a new folder named demo), hands in and grades the four core
+    assignments, and writes their feedback, reports and grades.
+    """
+    preload_kernels()
+    from treegrade.grading.compile import load
+    from treegrade.lesson.simulate import CORE
+    from treegrade.pages.feedback import write_feedback
+    from treegrade.pages.report import write_report
+
+    unused = (Path("demo" if number == 1 else f"demo-{number}") for number in count(1))
+    folder = folder or next(path for path in unused if not path.exists())
+    course = create_course(folder)
+    course.trust_own_work()
+    _hand_in(course, CORE)
+    say(f"Made {folder}, where {CLASS_SIZE} simulated students have handed in the core lesson.")
+    with contextlib.chdir(folder):
+        for name in CORE:
+            say()
+            grade_assignment(course, name)
+            assignment = load(course, name)
+            write_feedback(course, assignment)
+            write_report(course, assignment)
+    say()
+    say("Open these in a browser:")
+    say(f"  What to reteach:       {folder / 'reports' / 'impurity.html'}")
+    say(f"  A student's feedback:  {folder / 'feedback' / 'sim04' / 'impurity' / 'impurity.html'}")
+    say(f"Next: change into {folder}, and try `treegrade review exit_ticket` or `treegrade live terrible_tree`.")
+
+
+def _hand_in(course: "Course", assignments: list[str]) -> None:
+    from treegrade.lesson.simulate import students
+    from treegrade.lms.people import person
+    from treegrade.lms.roster import Roster
+    from treegrade.sandbox import folders
+
+    simulated = list(students(CLASS_SIZE))
+    roster = Roster.load(course)
+    roster.enrol([person(student.name, login=student.id) for student in simulated])
+    roster.save(course)
+    for name in assignments:
+        released = (course.release(name) / f"{name}.ipynb").read_bytes()
+        for student in simulated:
+            work = student.fill_in(name, released)
+            if (name, student) == (assignments[0], simulated[-1]):
+                work = work[: len(work) // 2]  # One upload is cut off, to show what is held.
+            folders.write(course.submitted(name, student.id), {f"{name}.ipynb": work})

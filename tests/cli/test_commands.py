@@ -1,0 +1,86 @@
+import subprocess
+import sys
+
+import pytest
+from support import Classroom, answer, check, homework
+
+from treegrade.cli import COMMANDS
+
+JUDGED = "from treegrade import student\nassert student.value('x') == 1"
+
+
+def one_line(said):
+    [line] = said.splitlines()
+    return line
+
+
+@pytest.mark.parametrize("command", COMMANDS)
+def test_every_command_has_help(command, tmp_path):
+    assert f"{command} [OPTIONS]" in Classroom(tmp_path).run(command, "--help")
+
+
+def test_help_loads_nothing_heavy():
+    program = "import sys\nfrom treegrade.cli import main\nmain(['--help'], standalone_mode=False)\nprint(*sys.modules)"
+    loaded = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True).stdout.split()
+    assert "click" in loaded
+    assert not {"nbgrader", "numpy", "sqlalchemy", "flask", "nbformat"}.intersection(loaded)
+
+
+@pytest.mark.parametrize("command", ["release", "collect", "grade", "review", "feedback", "report", "export", "live"])
+def test_a_wrong_folder_or_assignment_gets_one_line(command, room, tmp_path):
+    assert "is not a course" in one_line(Classroom(tmp_path).run(command, "ps", fails=True))
+    assert "Did you mean ps?" in one_line(room.run(command, "ps1", fails=True))
+    assert [path.name for path in tmp_path.iterdir()] == ["my course"]
+
+
+@pytest.mark.parametrize(
+    ("config", "cause"),
+    [("1 / 0", "ZeroDivisionError"), ("c.Sandbox.confined = False", "confined"), ("c.Sandbox.files = 'x'", "files")],
+)
+def test_a_broken_config_stops_the_command(room, config, cause):
+    room.configure(config)
+    line = one_line(room.run("grade", fails=True))
+    assert "nbgrader_config.py" in line and cause in line
+
+
+def test_a_damaged_gradebook_gets_one_line(room):
+    room.hand_in("ann", room.solved())
+    (room.root / "gradebook.db").write_text("not a database" * 100)
+    assert "gradebook cannot be used" in one_line(room.run("grade", fails=True))
+
+
+def test_a_fresh_clone_has_its_assignments_registered(room):
+    room.hand_in("ann", room.solved())
+    (room.root / "gradebook.db").unlink()
+    assert room.grade()["ann"].score == 5
+
+
+def test_new_leaves_a_folder_in_use_alone(room):
+    assert "is not empty" in one_line(room.run("new", ".", fails=True))
+
+
+@pytest.mark.parametrize(
+    ("cells", "cause"),
+    [
+        ([answer("x", "x = 2"), check("x_test", 1, "", JUDGED)], "the solution fails cell x_test"),
+        ([answer("x", "x = 1"), check("x_test", 1, "", JUDGED), check("free", 1, "pass")], "earns marks in cell free"),
+        ([answer("x", "### BEGIN SOLUTION\nx = 1")], "does not compile"),
+        ([answer("x", "x = 1"), answer("x", "x = 1") | {"id": "copy"}], "Duplicate grade id"),
+    ],
+)
+def test_a_refused_release_leaves_the_earlier_one(room, cells, cause):
+    before = room.blank(), room.assignment.tests_digest
+    room.write_source(homework() + cells)
+    assert cause in one_line(room.run("release", fails=True))
+    assert (room.blank(), room.assignment.tests_digest) == before
+
+
+def test_an_unreadable_source_notebook_is_named(room):
+    (room.root / "source/ps/hw.ipynb").write_text("{")
+    assert "hw.ipynb" in one_line(room.run("release", fails=True))
+
+
+def test_grade_says_when_source_has_unreleased_changes(room):
+    room.hand_in("ann", room.solved())
+    room.write_source([*homework(), check("later", 1, "assert total")])
+    assert "Run `treegrade release ps`" in room.run("grade")
