@@ -1,0 +1,78 @@
+"""Notices work that reaches submitted/ by another way than the page, and enters it in the journal."""
+
+import time
+
+from treegrade.grading.assignment import digest, ignored
+from treegrade.grading.submitted import CLUTTER, read_work
+from treegrade.lms import attempts
+from treegrade.pages.live.journal import HandIn, Journal, identity
+from treegrade.sandbox import folders
+
+LOOK_EVERY = 0.25  # Seconds, unless looking would take more than a tenth of the time.
+
+
+class Arrivals:
+    def __init__(self, journal: Journal) -> None:
+        self.journal, self.course, self.name = journal, journal.course, journal.assignment
+        self.present: dict[str, HandIn] = {}  # What is in each student's folder,
+        self.stamps: dict[str, str] = {}  # as long as the folder looks like this.
+        self.glimpsed: dict[str, str] = {}
+        self.changed: set[str] = set()
+        self.next_look = 0.0
+
+    def look(self) -> None:
+        """A folder has changed once it holds still, since it may be half copied before."""
+        if (began := time.monotonic()) < self.next_look:
+            return
+        now = {student: self._stamp(student) for student in {*self.course.handed_in(self.name), *self.stamps}}
+        self.changed = {s for s, stamp in now.items() if stamp == self.glimpsed.get(s) != self.stamps.get(s, "")}
+        self.glimpsed = now
+        self.next_look = began + max(LOOK_EVERY, 10 * (time.monotonic() - began))
+
+    def is_known(self, student: str) -> bool:
+        return self._stamp(student) == self.stamps.get(student, "")
+
+    def enter(self, student: str) -> None:
+        stamp = self._stamp(student)
+        self.present.pop(student, None)
+        if stamp:
+            with self.journal.lock:
+                self.present[student] = self._hand_in(student, stamp)
+        self.stamps[student] = stamp
+
+    def install(self, hand_in: HandIn, student: str) -> None:
+        attempts.install(self.course, self.journal.copy(hand_in, student))
+        self.present[student], self.stamps[student] = hand_in, self._stamp(student)
+
+    def _hand_in(self, student: str, stamp: str) -> HandIn:
+        work, installed = (
+            read_work(self.course, self.name, student),
+            attempts.installed(self.course, self.name, student),
+        )
+        known, content = self.journal.of(student), identity(work)
+        for each in known:
+            if each.digest == content and (each.stamp == stamp or each.copies.get(student, 0) == installed):
+                return each
+        found = HandIn(student, [student], stamp=stamp)
+        numbers, contents = {each.copies.get(student) for each in known}, {each.digest for each in known} | {content}
+        # `collect` installs only the latest of the attempts that it finds, and the best may be another.
+        for attempt in (a for a in attempts.kept(self.course, self.name, student) if a.number not in numbers):
+            other = attempt.work()
+            if identity(other) not in contents:
+                self.journal.add(HandIn(student, [student], copies={student: attempt.number}), other)
+            elif attempt.number == installed and identity(other) == content:
+                found.copies[student] = attempt.number
+        self.journal.add(found, work)
+        return found
+
+    def _stamp(self, student: str) -> str:
+        """Changes whenever a file does. Empty if there is none."""
+        folder, limit = self.course.submitted(self.name, student), self.course.sandbox.files
+        try:
+            files = folders.walk(folder, limit, lambda name: name in CLUTTER or ignored(self.course, name))
+            seen = {name: f"{status.st_size} {status.st_mtime_ns}".encode() for name, status in files}
+        except FileNotFoundError:
+            return ""
+        except (OSError, folders.TooMuch):
+            return "unreadable"
+        return digest(seen) if seen else ""

@@ -1,0 +1,141 @@
+"""Shares the workers out, so that no notebook holds up another.
+
+Each hand-in first gets a few seconds. One that needs more runs again with the course's full limits, in a part of
+the lanes only. A sender has one lane at a time.
+"""
+
+import contextlib
+import copy
+import os
+import time
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import FIRST_COMPLETED, Future, wait
+from concurrent.futures.process import BrokenProcessPool
+from dataclasses import dataclass, replace
+from functools import cache
+
+import psutil
+
+from treegrade.errors import UserError
+from treegrade.grading import workers
+from treegrade.grading.assignment import Assignment
+from treegrade.grading.execute import launcher_for
+from treegrade.grading.pipeline import Outcome
+from treegrade.grading.submitted import Work
+from treegrade.pages.live.journal import HandIn
+from treegrade.sandbox.launcher import launcher
+
+SPARE_LANES = 5  # For jobs that have stalled.
+STALLED = 0.75  # Seconds after which a job no longer keeps the next one from starting.
+MAX_FAILURES = 3
+
+
+@dataclass
+class Job:
+    hand_in: HandIn
+    started: float
+
+
+class Lanes:
+    def __init__(self, assignment: Assignment, first_seconds: float, warn: Callable[[str], object]) -> None:
+        self.assignment, self.first_seconds, self.warn = assignment, first_seconds, warn
+        self.usual = workers.default_count(assignment)
+        self.count = self.usual + SPARE_LANES
+        self.running: dict[Future[Outcome], Job] = {}
+        self.slow: set[int] = set()  # Hand-ins, by number.
+        self.failures: Counter[int] = Counter()
+        self.pool = contextlib.ExitStack()
+        self._open()
+
+    def start(self, waiting: Iterable[HandIn], read: Callable[[HandIn], Work]) -> None:
+        """Start as many as there is room for, in order."""
+        for hand_in in sorted(waiting, key=lambda hand_in: hand_in.number in self.slow):
+            jobs, now = list(self.running.values()), time.monotonic()
+            fresh = sum(now - job.started < STALLED for job in jobs)
+            if not self.is_open or len(jobs) >= self.count or fresh >= self.usual:
+                return
+            if self._may_join(hand_in, [job.hand_in for job in jobs]):
+                team = self.patient if hand_in.number in self.slow else self.quick
+                try:
+                    self.running[team.submit(hand_in.students[0], read(hand_in))] = Job(hand_in, now)
+                except BrokenProcessPool:
+                    self._restart()
+                except (OSError, UserError) as error:
+                    self._failed(hand_in, error)
+
+    def finished(self, seconds: float) -> Iterator[tuple[HandIn, Outcome]]:
+        """Wait at most this long for a job to end."""
+        if not self.running:
+            time.sleep(seconds)
+        broken = False
+        for future in wait(self.running, seconds, FIRST_COMPLETED).done:
+            hand_in = self.running.pop(future).hand_in
+            if error := future.exception():
+                broken = True
+                self._failed(hand_in, error)
+            elif hand_in.number in self.slow or not any(record.held for record in future.result().records.values()):
+                yield hand_in, future.result()
+            else:
+                self.slow.add(hand_in.number)
+        if broken:
+            self._restart()
+
+    def gave_up(self, hand_in: HandIn) -> bool:
+        return self.failures[hand_in.number] >= MAX_FAILURES
+
+    def close(self) -> None:
+        # Left with an exception, the pool kills its workers instead of waiting for them.
+        with contextlib.suppress(InterruptedError), self.pool:
+            raise InterruptedError
+        self.running.clear()
+        self.is_open = False
+
+    def _failed(self, hand_in: HandIn, error: BaseException) -> None:
+        self.failures[hand_in.number] += 1
+        if self.gave_up(hand_in):
+            self.warn(f"The work of {hand_in.students[0]} could not be graded: {error}")
+
+    def _may_join(self, hand_in: HandIn, others: list[HandIn]) -> bool:
+        """A sender's own slow hand-in must not hold up the mended one that follows it."""
+        is_slow = hand_in.number in self.slow
+        alike = [other for other in others if (other.number in self.slow) == is_slow]
+        if self.gave_up(hand_in) or is_slow and len(alike) >= self.usual:
+            return False
+        # Those that were running when a worker died go one by one, so that only the cause fails again.
+        if self.failures[hand_in.number] and any(self.failures[other.number] for other in alike):
+            return False
+        return not any(other.team == hand_in.team or other.sender and other.sender == hand_in.sender for other in alike)
+
+    def _open(self) -> None:
+        _keep_connections_from_forks()
+        self.patient = self.pool.enter_context(workers.local(self.assignment, self.count))
+        config = copy.deepcopy(self.assignment.config)
+        config.Sandbox.seconds = min(self.first_seconds, config.Sandbox.get("seconds", self.first_seconds))
+        self.quick = workers.Workers(self.patient.executor, self.count, replace(self.assignment, config=config))
+        self.is_open = True
+
+    def _restart(self) -> None:
+        """New workers, and a new kernel template if that is what died. Their jobs are still waiting."""
+        self.warn("A grading process stopped, and was started again. Nothing is lost.")
+        self.close()
+        names = (
+            self.assignment.config.Execute.get("kernel_name") or m.kernel_name for m in self.assignment.masters.values()
+        )
+        if any((template := launcher_for(name).template) and template.poll() is not None for name in names):
+            launcher_for.cache_clear()
+            launcher.cache_clear()
+        self._open()
+
+
+@cache
+def _keep_connections_from_forks() -> None:
+    """Workers that fork during the lesson would hold students' connections open after the server has closed them."""
+
+    def let_go() -> None:
+        with contextlib.suppress(psutil.Error), open(os.devnull) as nothing:  # noqa: PTH123
+            for connection in psutil.Process().net_connections("tcp"):
+                os.dup2(nothing.fileno(), connection.fd)
+
+    if hasattr(os, "register_at_fork"):
+        os.register_at_fork(after_in_child=let_go)
