@@ -16,9 +16,11 @@ RESCUES = {
 
 
 def rescue(own, setting):
-    """Try a few values, and keep the best on the visible test rows."""
+    """Try a few values, and keep the best on the visible test rows among those that halve the tree."""
     train, test = (own["X_train"].values, own["y_train"]), (own["X_test"].values, own["y_test"])
-    scores = {value: fit(read_settings({setting: value}), *train).score(*test) for value in RESCUES[setting]}
+    trees = {value: fit(read_settings({setting: value}), *train) for value in RESCUES[setting]}
+    half = own["full_tree"].get_n_leaves() / 2
+    scores = {value: tree.score(*test) for value, tree in trees.items() if tree.get_n_leaves() <= half}
     best = max(scores, key=scores.get)
     return {"rescue_settings": {setting: best}, "rescue_accuracy": scores[best]}
 
@@ -51,11 +53,14 @@ for setting in RESCUES:
     pool.report_honest(f"rescue by {setting}", "rescue_test", lambda own, by=setting: rescue(own, by))
 
 sensors, rng = pool.rehearsal.setup().SENSORS, np.random.RandomState(0)
-picks = [list(rng.choice(sensors, size, replace=False)) for size in (0, *[1, 2, 2, 3, 4] * 3)]
+picks = [list(rng.choice(sensors, size, replace=False)) for size in (0, *[1, 2, 2, 3] * 3)]
 accuracies = pd.Series([solution["rescue_accuracy"] for solution in pool.solutions.values()])
 pool.report_cheats(
     {
-        "terrible_test": [{"terrible_columns": [*pick, "batch_id"]} for pick in picks],
+        "terrible_test": [
+            *({"terrible_columns": columns} for pick in picks for columns in (pick, [*pick, "batch_id"])),
+            {"terrible_columns": sensors, "terrible_settings": {"splitter": "random"}},
+        ],
         "culprits_test": [{"culprits": pick} for pick in picks],
         "lonely_leaves_test": [{"lonely_leaves": count} for count in range(3, 13)],
         "rescue_test": [

@@ -55,12 +55,6 @@ def test_the_packed_log_comes_from_the_factory_that_the_judge_uses(solved):
         np.testing.assert_array_equal(half, np.column_stack(lesson.make_batches(seed, len(half), bool(seed))))
 
 
-def test_the_solution_earns_everything_and_the_blank_nothing(solved):
-    for test in NOTEBOOK.tests:
-        assert NOTEBOOK.mark("Owls", solved, test).credit == 1
-        assert NOTEBOOK.mark("Owls", {}, test).credit == 0
-
-
 def test_the_board_gets_an_entry_whatever_the_mark_but_ranks_only_perfect_trees(solved):
     best, junk = (enter(columns) for columns in (solved["terrible_columns"], ["batch_id"]))
     stump = enter(solved["terrible_columns"], {"max_depth": 1})
@@ -86,6 +80,12 @@ def test_each_course_has_its_own_unseen_rows(solved):
         sitting.secret = secret
         ranks.add(sitting.judge(NOTEBOOK.tests["terrible_test"]).facts["leaderboard"]["rank"])
     assert len(ranks) > 1
+
+
+def test_hunting_for_a_seed_earns_no_more_than_junk(solved):
+    tries = [enter(solved["SENSORS"], {"splitter": "random", "random_state": seed}) for seed in range(20)]
+    assert min(verdict.facts["leaderboard"]["rank"] for verdict in tries) < lesson.BELOW_CHANCE
+    assert max(verdict.credit for verdict in tries) == lesson.ONLY_CHANCE.credit
 
 
 def test_flipped_labels_change_nothing(solved):

@@ -23,6 +23,7 @@ HONEST, REVERSED, FADED = [3, 12], [5, 10], [0, 14]
 UNSEEN_ROWS = 10_000
 
 CHANCE, BELOW_CHANCE, TERRIBLE = 0.53, 0.45, 0.35
+MAX_COLUMNS = 3  # For marks below chance. Given every column, random splits find the culprits by luck.
 RESCUE_GAIN = 0.05
 
 UNKNOWN_COLUMN = Mistake(
@@ -49,8 +50,14 @@ ONLY_CHANCE = Mistake(
 DILUTED = Mistake(
     "Misled only part of the time",
     "You are below chance, so you have found something. Which of your columns water it down?",
-    0.6,
+    0.5,
     "Test columns one at a time. Splits on noise pull the score back towards 50%.",
+)
+TOO_MANY_COLUMNS = Mistake(
+    "Below chance, but with too many columns",
+    "Something in your list misleads the tree. Narrow it down to three columns at most.",
+    ONLY_CHANCE.credit,
+    "Drop columns one at a time, and see which of them the bad score depends on.",
 )
 ACCUSES_HONEST = Mistake(
     "Accuses a reliable sensor",
@@ -95,13 +102,13 @@ CUT_TOO_FAR = Mistake(
 )
 STILL_OVERFIT = Mistake(
     "Limit too loose",
-    "The tree is smaller, but gains less than 5 points on new batches. Try other values.",
+    "The tree must lose half of its leaves, and gain 5 points on new batches. Try other values.",
     reteach=CUT_TOO_FAR.reteach,
 )
 MISREPORTED = Mistake(
     "Reports another accuracy",
     "The rescue works. Report that same tree's accuracy on `X_test`, with all the columns.",
-    1 / 3,
+    0.25,
     "Report the score of the tree that you hand in, on rows that it did not learn from.",
 )
 
@@ -175,7 +182,8 @@ def check_challenge(columns: Any, settings: Callable[[], Any], data: SimpleNames
         chosen = settings()
     except Mistake:  # Left empty: the defaults.
         chosen = {}
-    result = trial(data, _read_columns(columns, data), read_settings(chosen), _seed())
+    columns = _read_columns(columns, data)
+    result = trial(data, columns, read_settings(chosen), _seed())
     student.record(
         leaderboard={
             "rank": result.unseen if result.train == 1 else None,
@@ -190,9 +198,12 @@ def check_challenge(columns: Any, settings: Callable[[], Any], data: SimpleNames
     )
     if result.train < 1:
         raise NOT_PERFECT
-    for limit, mistake in [(CHANCE, STILL_LEARNS), (BELOW_CHANCE, ONLY_CHANCE), (TERRIBLE, DILUTED)]:
-        if result.unseen > limit:
-            raise mistake
+    if result.unseen > BELOW_CHANCE:
+        raise STILL_LEARNS if result.unseen > CHANCE else ONLY_CHANCE
+    if len(columns) > MAX_COLUMNS:
+        raise TOO_MANY_COLUMNS
+    if result.unseen > TERRIBLE:
+        raise DILUTED
 
 
 def check_suspects(answer: Any, data: SimpleNamespace) -> None:
@@ -223,6 +234,8 @@ def check_rescue(settings: Any, reported: Callable[[], Any], data: SimpleNamespa
     after = trial(data, everything, read_settings(settings), _seed())
     if after.tree.get_n_leaves() >= before.tree.get_n_leaves():
         raise NO_CONTROL
+    if after.tree.get_n_leaves() > before.tree.get_n_leaves() / 2:
+        raise STILL_OVERFIT
     # A team can see only its own test rows, so a gain there counts too.
     if max(after.unseen - before.unseen, after.test - before.test) < RESCUE_GAIN - 1e-9:
         raise CUT_TOO_FAR if after.train < 0.85 else STILL_OVERFIT
