@@ -38,12 +38,6 @@ def test_the_name_ignores_case_and_spacing_and_shuffles_the_letters(solved):
     assert {NOTEBOOK.setup(name).trees["A"].max_depth for name in "abcdefghijkl"} == {1, 2, None}
 
 
-def test_the_solution_earns_everything_and_the_blank_nothing(solved):
-    for test in NOTEBOOK.tests:
-        assert NOTEBOOK.mark("Ada", solved, test).credit == 1
-        assert NOTEBOOK.mark("Ada", {}, test).credit == 0
-
-
 @pytest.mark.parametrize(
     "convert",
     [

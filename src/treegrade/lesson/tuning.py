@@ -51,7 +51,7 @@ TRAINING_SCORES = Mistake(
 )
 TEST_SCORES = Mistake(
     "Tunes on the test set",
-    "The test songs stay sealed until the last question. Compare trees with the training songs alone.",
+    "The test songs stay sealed until the end. Compare trees with the training songs alone.",
     reteach="A test set that helped to choose the model can no longer judge it.",
 )
 ONE_FOLD = Mistake(
