@@ -49,13 +49,16 @@ def jupyter_lab(tmp_path_factory):
             "--port=0",
             f"--IdentityProvider.token={token}",
             # Each of these would otherwise reach for the internet.
-            "--LabApp.news_url=None",
             "--LabApp.check_for_updates_class=jupyterlab.NeverCheckForUpdate",
             "--LabApp.extension_manager=readonly",
         ]
         private = ("JUPYTER_CONFIG_DIR", "JUPYTER_DATA_DIR", "JUPYTER_RUNTIME_DIR", "IPYTHONDIR")
         environment = os.environ | {name: str(home / name) for name in private}
         environment["PATH"] = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+        # Without this, an offer of Jupyter's news covers a corner of the page.
+        settings = home / "JUPYTER_CONFIG_DIR/lab/user-settings/@jupyterlab/apputils-extension"
+        settings.mkdir(parents=True)
+        (settings / "notification.jupyterlab-settings").write_text('{"fetchNews": "false"}')
         log = home / "server.log"
         with log.open("w") as output:
             server = subprocess.Popen(command, cwd=folder, env=environment, stdout=output, stderr=output)
