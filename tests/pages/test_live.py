@@ -4,6 +4,7 @@ import contextlib
 import html
 import io
 import multiprocessing
+import os
 import re
 import socket
 import time
@@ -208,6 +209,25 @@ def test_work_put_in_submitted_is_graded_kept_and_safe_from_the_page(golf):
         assert lesson.grader.journal.last == 3
     assert golf.grade()["ada"].automatic == 4
     assert any(b"95" in attempt.work().files["hw.ipynb"] for attempt in kept(golf, "ada"))
+
+
+@pytest.mark.skipif(os.name == "nt", reason="nbgrader's exchange does not run on Windows")
+def test_the_best_of_the_attempts_in_the_exchange_is_marked(golf, tmp_path):
+    golf.configure(f"c.CourseDirectory.course_id = 'golf'\nc.Exchange.root = {str(tmp_path / 'exchange')!r}")
+
+    def submit(student, minute, number):
+        folder = tmp_path / "exchange" / "golf" / "inbound" / f"{student}+ps+2027-01-01 10:0{minute}:00.0 UTC+x"
+        folder.mkdir(parents=True)
+        (folder / "hw.ipynb").write_bytes(strokes(golf, number).encode())
+
+    with live(golf) as lesson:
+        submit("ada", 1, 72)
+        submit("ada", 2, 90)
+        lesson.entered(2)
+        submit("bo", 3, 85)
+        lesson.entered(3)
+        assert "1 ada 72 hit 2 bo 85 hit" in lesson.board and lesson.grader.journal.last == 3
+    assert golf.grade()["ada"].automatic == 4 and golf.results()["ada"].timestamp.minute == 1
 
 
 def test_other_commands_run_meanwhile(golf):

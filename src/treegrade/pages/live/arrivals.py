@@ -1,14 +1,51 @@
-"""Notices work that reaches submitted/ by another way than the page, and enters it in the journal."""
+"""Notices work that comes through submitted/ or the exchange, and enters it in the journal."""
 
+import contextlib
+import glob
 import time
 
-from treegrade.grading.assignment import digest, ignored
+from treegrade.grading.assignment import Assignment, digest, ignored
+from treegrade.grading.course import Course
 from treegrade.grading.submitted import CLUTTER, read_work
 from treegrade.lms import attempts
+from treegrade.lms.exchange import from_exchange
+from treegrade.lms.filing import Collected
 from treegrade.pages.live.journal import HandIn, Journal, identity
 from treegrade.sandbox import folders
 
 LOOK_EVERY = 0.25  # Seconds, unless looking would take more than a tenth of the time.
+REMOTE_EVERY = 5  # For an exchange that is not a folder.
+
+
+class ExchangeWatch:
+    """Says when the exchange is worth collecting from, since collecting reads all of it."""
+
+    def __init__(self, course: Course, assignment: str) -> None:
+        self.course, self.pattern = course, f"*+{glob.escape(assignment)}+*"
+        self.glimpsed = self.collected = self.steady = ""
+        self.next_look = 0.0
+
+    def has_news(self) -> bool:
+        if self.course.has_exchange and time.monotonic() >= self.next_look:
+            with contextlib.suppress(OSError):
+                if (stamp := self._stamp()) == self.glimpsed:
+                    self.steady = stamp
+                self.glimpsed = stamp
+            self.next_look = time.monotonic() + LOOK_EVERY
+        return self.steady != self.collected
+
+    def collect(self, assignment: Assignment) -> Collected:
+        began = time.monotonic()
+        report = from_exchange(self.course, assignment)
+        self.collected, self.next_look = self.steady, began + 4 * (time.monotonic() - began)
+        return report
+
+    def _stamp(self) -> str:
+        course = self.course
+        if course.config.get("ExchangeFactory"):
+            return str(time.monotonic() // REMOTE_EVERY)
+        inbound = course.root / course.config.Exchange.root / course.directory.course_id / "inbound"
+        return "".join(f"{folder.name}{folder.lstat().st_mtime_ns}" for folder in sorted(inbound.glob(self.pattern)))
 
 
 class Arrivals:

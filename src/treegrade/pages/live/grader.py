@@ -20,7 +20,7 @@ from treegrade.grading.pipeline import Outcome, grade_work
 from treegrade.grading.store import Store
 from treegrade.grading.submitted import read_work
 from treegrade.pages.live import ranking
-from treegrade.pages.live.arrivals import Arrivals
+from treegrade.pages.live.arrivals import Arrivals, ExchangeWatch
 from treegrade.pages.live.journal import HandIn, Journal, journal_folder
 from treegrade.pages.live.lanes import Lanes
 
@@ -57,6 +57,7 @@ class Grader:
         self.journal, self.course, self.name, self._warn = journal, journal.course, journal.assignment, warn
         self.warnings: list[str] = []
         self.arrivals = Arrivals(journal)
+        self.exchange = ExchangeWatch(self.course, self.name)
         self.retry_at = 0.0
         self._load()
 
@@ -137,7 +138,8 @@ class Grader:
             self.outcomes[hand_in.number] = outcome
 
     def _write(self) -> None:
-        if not (self.unsettled or self.arrivals.changed or self.release != self._release_stamp()):
+        collecting = self.exchange.has_news()
+        if not (collecting or self.unsettled or self.arrivals.changed or self.release != self._release_stamp()):
             return
         with self.course.lock(_give_way):
             if self.release != self._release_stamp():
@@ -146,6 +148,9 @@ class Grader:
                     self._load()
                     self.warn(f"{self.name} was released again. Everything is graded with its new tests.")
                 return
+            if collecting:
+                with self._surviving():
+                    self._collect()
             for student in sorted(self.arrivals.changed):
                 with self._surviving():
                     self._enter(student)
@@ -155,6 +160,12 @@ class Grader:
                     self._settle(student)
             needed = {self.counted(student).number for student in self.unsettled}
             self.outcomes = {number: self.outcomes[number] for number in needed & self.outcomes.keys()}
+
+    def _collect(self) -> None:
+        report = self.exchange.collect(self.assignment)
+        self.arrivals.changed.update(report.new, report.replaced)
+        for line in report.left + report.remarks:
+            self.warn(line)
 
     def _enter(self, student: str) -> None:
         self.arrivals.changed.remove(student)
