@@ -1,6 +1,7 @@
 """When and how a submission arrived: its timestamp.txt and .receipt.json."""
 
 import json
+import re
 from datetime import UTC, datetime, tzinfo
 from pathlib import Path
 from typing import Any
@@ -31,10 +32,15 @@ def read_receipt(folder: Path) -> Receipt:
     return receipt if isinstance(receipt, dict) else {}
 
 
-def read_time(folder: Path) -> datetime | None:
-    """In UTC without a zone, exactly as nbgrader reads it. Raises ValueError if it cannot be read."""
+def read_time(folder: Path, as_nbgrader: bool = False) -> datetime | None:
+    """In UTC without a zone. Raises ValueError if it cannot be read.
+
+    nbgrader takes an offset such as " -0500" for a number of seconds. The gradebook must do the same, since
+    Formgrader compares the two.
+    """
     try:
         text = _read(folder / TIMESTAMP).decode("utf-8-sig").strip()
+        text = text if as_nbgrader else re.sub(r" (?=[+-]\d\d:?\d\d$)", "", text)
         return parse_utc(text) if text else None
     except (OverflowError, OSError, TypeError) as error:
         raise ValueError(error) from error

@@ -2,14 +2,14 @@
 
 import re
 import unicodedata
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 # Kinds of key that the school gives out. One file's username may be another's id, so they are compared as one kind.
 HANDLES = ("login", "id", "number", "email", "alias")
 # A student has only one key of any other kind. Moodle numbers its participants anew in each assignment.
-REPEATED = ("alias", "moodle")
+REPEATED = ("alias", "moodle", "brightspace")
 MAX_ID = 60
-_RESERVED = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)(\.|$)", re.IGNORECASE)
 
 
 @dataclass(eq=False)
@@ -24,6 +24,11 @@ class Person:
         key = next((values[0] for values in self.keys.values()), "")
         return f"{self.name} ({key})" if self.name and key else self.name or key or self.id
 
+    @property
+    def signature(self) -> str:
+        """Equal for the rows of a student who is listed twice. A name alone does not show that."""
+        return repr((self.name, self.keys)) if self.keys else str(id(self))
+
     def key(self, kind: str) -> str:
         return self.keys.get(kind, [""])[0]
 
@@ -35,6 +40,10 @@ class Person:
 
 def person(name: str = "", team: str = "", **keys: str) -> Person:
     return Person(" ".join(name.split()), {kind: [value] for kind, value in keys.items() if value}, team)
+
+
+def distinct(people: Iterable[Person]) -> dict[str, Person]:
+    return {each.signature: each for each in people}
 
 
 def plain_key(key: str) -> str:
@@ -63,4 +72,9 @@ def safe_id(text: str) -> str:
     """A folder name that every system, nbgrader and a spreadsheet all take as it is."""
     kept = "".join(c if unicodedata.category(c)[0] in "LNM" or c in "._@-" else " " for c in text)
     name = "-".join(unicodedata.normalize("NFC", kept).split())[:MAX_ID].strip("._@-") or "student"
-    return f"s-{name}" if _RESERVED.match(name) else name
+    return f"s-{name}" if is_reserved(name) else name
+
+
+def is_reserved(filename: str) -> bool:
+    """By Windows, for a device."""
+    return bool(re.match(r"(con|prn|aux|nul|com\d|lpt\d)(\.|$)", filename, re.IGNORECASE))

@@ -9,7 +9,7 @@ from sqlalchemy import bindparam, select
 
 from treegrade.grading import database as tables
 from treegrade.grading.course import Course
-from treegrade.lms.people import HANDLES, REPEATED, Person, plain_key, safe_id, spellings, squashed
+from treegrade.lms.people import HANDLES, REPEATED, Person, distinct, plain_key, safe_id, spellings, squashed
 
 SETTING = "roster"
 
@@ -95,11 +95,14 @@ class Roster:
 
     def add(self, stranger: Person) -> Person:
         """Give someone new an id of their own."""
-        handles = (stranger.key("login"), stranger.key("id"), stranger.key("email").split("@")[0])
-        other = next((f"{kind}-{keys[0]}" for kind, keys in stranger.keys.items()), "")
-        base = safe_id(
-            next(filter(None, (stranger.id, *handles, stranger.name.lower(), stranger.key("number"), other)), "")
+        handles = (
+            stranger.key("login"),
+            stranger.key("id"),
+            stranger.key("number"),
+            stranger.key("email").split("@")[0],
         )
+        other = next((f"{kind}-{keys[0]}" for kind, keys in stranger.keys.items()), "")
+        base = safe_id(next(filter(None, (stranger.id, *handles, stranger.name.lower(), other)), ""))
         choices = (base if number == 1 else f"{base}-{number}" for number in count(1))
         added = Person(id=next(choice for choice in choices if choice.casefold() not in self._taken))
         self.learn(added, stranger)
@@ -114,8 +117,9 @@ class Roster:
         known.team, known.enrolled = seen.team or known.team, known.enrolled or seen.enrolled
         self._index(known)
 
-    def enrol(self, listed: list[Person]) -> list[str]:
+    def enrol(self, rows: Iterable[Person]) -> list[str]:
         """Take in a roster. Returns a line for each student who may now have two ids."""
+        listed = list(distinct(rows).values())
         doubts, strangers, present = [], [], set()
         if any(each.team for each in listed):
             for known in self.people.values():
@@ -125,6 +129,8 @@ class Roster:
             if len(fits) == 1:
                 self.learn(fits[0], seen)
                 present.add(fits[0])
+            elif not seen.keys and any(each.id for each in fits):
+                doubts.append(f"{seen} fits more than one student. Give the roster a column of ids or addresses.")
             else:
                 strangers.append((seen, {each for each in fits if each.id} | self._named(seen.name)))
         for seen, alike in strangers:
@@ -146,8 +152,9 @@ class Roster:
         keys = list(_keys(stranger))
         for tier in ([key for key in keys if key[0] != "handle"], [key for key in keys if key[0] == "handle"]):
             fits = {each for key in tier for each in self._by_key.get(key, ()) if _agrees(key, each, stranger)}
+            fits = {each for each in fits if each.enrolled} or fits
             if fits:
-                return sorted([each for each in fits if each.enrolled] or fits, key=lambda each: each.id)
+                return sorted([each for each in fits if not each.differs_from(stranger)] or fits, key=lambda e: e.id)
         return []
 
     def _alike(self, stranger: Person, claimed: set[Person]) -> list[Person]:

@@ -1,0 +1,118 @@
+"""Time `collect` and `export` on a simulated class, for each LMS.
+
+    python benchmarks/lms.py [--students 1000] [--assignment impurity]
+
+Every notebook is renamed, so that it must be found by its content. Marks are entered without running anything.
+"""
+
+import argparse
+import json
+import os
+import random
+import shutil
+import subprocess
+import sys
+import tempfile
+import time
+import zipfile
+from pathlib import Path
+
+from treegrade.cli.new import create_course
+from treegrade.grading import late
+from treegrade.grading.compile import load
+from treegrade.grading.course import Course
+from treegrade.grading.marks import Finding, Record
+from treegrade.grading.results import fingerprint
+from treegrade.grading.submitted import read_work
+from treegrade.grading.writer import Writer
+
+# The name of a student's file, the grade file's headings, and a student's row in it.
+FORMATS = {
+    "Canvas": (
+        "family{n}given_{n}_9{n}_mine.ipynb",
+        "Student,ID,SIS Login ID,Section,{name} (1)",
+        '"Family{n}, Given",{n},u{n},A,',
+    ),
+    "Moodle": (
+        "Given Family{n}_{n}_assignsubmission_file/mine.ipynb",
+        "Identifier,Full name,Email address,Grade,Maximum grade,Last modified (submission)",
+        'Participant {n},Given Family{n},u{n}@example.edu,,20.00,"Tuesday, 4 March 2031, 9:05 PM"',
+    ),
+    "Blackboard": (
+        "Trees_u{n}_attempt_2031-03-04-21-05-44_mine.ipynb",
+        "Last Name,First Name,Username,{name} [Total Pts: 20 Score] |1",
+        "Family{n},Given,u{n},",
+    ),
+    "Brightspace": (
+        "{n}-7 - Given Family{n} - Mar 4, 2031 905 PM - mine.ipynb",
+        "OrgDefinedId,Username,Last Name,First Name,{name} Points Grade,End-of-Line Indicator",
+        "#S{n},#u{n},Family{n},Given,,#",
+    ),
+    "Plain zip": ("{name} - Given Family{n}.ipynb", "name,username", "Given Family{n},u{n}"),
+}
+
+
+def answered(blank: bytes, student: int) -> str:
+    """With answers of the student's own, and a plot's worth of output."""
+    notebook = json.loads(blank)
+    for cell in notebook["cells"]:
+        if cell["metadata"].get("nbgrader", {}).get("solution"):
+            cell["source"] = f"answer = {student}"
+    plot = {"image/png": random.Random(student).randbytes(20_000).hex()}
+    code = next(cell for cell in notebook["cells"] if cell["cell_type"] == "code")
+    code["outputs"] = [{"output_type": "display_data", "data": plot, "metadata": {}}]
+    return json.dumps(notebook)
+
+
+def mark(course: Course, name: str) -> None:
+    assignment = load(course, name)
+    writer = Writer(course, assignment)
+    for student in course.handed_in(name):
+        records = {
+            title: Record({question.id: Finding(question.points) for question in master.questions})
+            for title, master in assignment.masters.items()
+        }
+        writer.save(student, records, fingerprint(assignment, read_work(course, name, student)), {})
+
+
+def timed(root: Path, *arguments: str) -> str:
+    start, before = time.perf_counter(), sum(os.times()[2:4])
+    subprocess.run([sys.executable, "-m", "treegrade", *arguments], cwd=root, check=True, stdout=subprocess.DEVNULL)
+    return f"{time.perf_counter() - start:.1f} s ({sum(os.times()[2:4]) - before:.1f} CPU)"
+
+
+def measure(root: Path, lms: str, name: str, students: int) -> None:
+    course, (entry, headings, row) = Course.open(root), FORMATS[lms]
+    numbers, blank = range(1000, 1000 + students), next(course.release(name).glob("*.ipynb")).read_bytes()
+    with zipfile.ZipFile(root / "work.zip", "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
+        for n in numbers:
+            archive.writestr(entry.format(n=n, name=name), answered(blank, n))
+    (root / "grades.csv").write_text("\n".join([headings.format(name=name), *(row.format(n=n) for n in numbers)]))
+    (root / "deadlines.toml").write_text(f'timezone = "UTC"\npercent_per_day = 10\n[{name}]\ndue = 2031-03-03')
+    collect = timed(root, "collect", name, "work.zip", "--roster", "grades.csv")
+    assert len(course.handed_in(name)) == students
+    mark(course, name)
+    into, plain = timed(root, "export", name, "--into", "grades.csv"), timed(root, "export", name)
+    assignment, settled = load(course, name), []
+    for only in (None, course.handed_in(name)[0]):
+        start = time.process_time()
+        late.settle(course, assignment, only)
+        settled.append(f"{(time.process_time() - start) * 1000:.0f}")
+    print(f"| {lms} | {collect} | {into} | {plain} | {' / '.join(settled)} ms |", flush=True)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--students", type=int, default=1000)
+    parser.add_argument("--assignment", default="impurity")
+    parser.add_argument("--lms", choices=FORMATS, action="append")
+    options = parser.parse_args()
+    print("| Download | collect | export --into | export | Late penalties, all / one |\n|---|---|---|---|---|")
+    with tempfile.TemporaryDirectory() as scratch:
+        original = create_course(Path(scratch, "course")).root
+        for lms in options.lms or FORMATS:
+            measure(shutil.copytree(original, Path(scratch, lms)), lms, options.assignment, options.students)
+
+
+if __name__ == "__main__":
+    main()

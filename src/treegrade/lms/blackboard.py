@@ -1,0 +1,78 @@
+"""Blackboard: its zip of attempts and its Grade Center download."""
+
+import contextlib
+import os
+import re
+from collections import defaultdict
+from datetime import datetime
+
+from treegrade.lms.download import DAMAGED, Entry, Piece, named_parts
+from treegrade.lms.people import Person, person
+from treegrade.lms.sheet import Column, Sheet, find_fields, read_people
+from treegrade.lms.table import Table, number
+
+NAME = "Blackboard"
+MAX_RECEIPT = 1_000_000
+# The word before the time is "attempt", or its translation.
+_ENTRY = re.compile(r"(?P<stem>[^/]+?_[^/]+?)_[^\W\d_]+_(?P<time>\d{4}(?:-\d\d){5})(?:\.txt|_(?P<file>[^/]+))")
+_SENDER = re.compile(r"[^:\n]*:(?P<name>.*)\((?P<login>[^()\n]+)\)")
+_GRADE = re.compile(r"(?P<title>.*?)(?:\[[^\[\]:]*:\D*(?P<points>[\d.,]+)?[^\[\]]*\])?\s*\|\d+", re.DOTALL)
+
+
+def read_download(entries: list[Entry]) -> list[Piece]:
+    """Titles and usernames both hold underscores. The receipts say where one ends, or else all names together do."""
+    named = [(entry, found, clock) for entry, found in named_parts(entries, _ENTRY) if (clock := _clock(found))]
+    receipts = {(found["stem"], clock): _lines(entry) for entry, found, clock in named if not found["file"]}
+    senders: dict[str, Person] = {}
+    title = os.path.commonprefix([found["stem"] for _, found, _ in named]).rpartition("_")[0]
+    for (stem, _), lines in receipts.items():
+        if (said := _SENDER.match(lines[0])) and stem.endswith(f"_{said['login']}"):
+            senders[stem], title = person(said["name"], login=said["login"]), stem.removesuffix(f"_{said['login']}")
+    for stem in {found["stem"] for _, found, _ in named} - set(senders):
+        login = stem[len(title) + 1 :] if title and stem.startswith(f"{title}_") else stem.rpartition("_")[2]
+        senders[stem] = person(login=login)
+    pieces = [Piece(senders[found["stem"]], entry, found["file"] or "", clock) for entry, found, clock in named]
+
+    # A file whose name Blackboard mangled is listed in its receipt, below the name that the student gave it.
+    labelled, claims = {entry.path for entry, _, _ in named}, defaultdict(list)
+    for (stem, clock), lines in receipts.items():
+        values = [line.partition(":")[2].strip() for line in lines]
+        for original, stored in zip(values, values[1:], strict=False):
+            claims[stored].append((senders[stem], original or stored, clock))
+    for entry in (entry for entry in entries if entry.path not in labelled):
+        fits = claims.get(entry.path.rpartition("/")[2], [])
+        if len({who for who, _, _ in fits}) == 1:
+            who, filename, clock = fits[-1]
+            pieces.append(Piece(who, entry, filename, clock))
+    return pieces
+
+
+def _clock(found: re.Match[str]) -> datetime | None:
+    with contextlib.suppress(ValueError):
+        return datetime.strptime(found["time"], "%Y-%m-%d-%H-%M-%S")
+    return None
+
+
+def _lines(receipt: Entry) -> list[str]:
+    with contextlib.suppress(*DAMAGED):
+        if receipt.size <= MAX_RECEIPT:
+            return [line[:500] for line in receipt.read().decode("utf-8-sig", errors="replace").split("\n")]
+    return [""]
+
+
+def read_sheet(table: Table, header: int) -> Sheet | None:
+    columns = [
+        Column(index, found["title"].strip(), number(found["points"] or ""))
+        for index in range(len(table.rows[header]))
+        if (found := _GRADE.fullmatch(table.cell(header, index)[:500]))
+    ]
+    if not columns or columns[0].index == 0 and len(table.rows[header]) == 1:
+        return None
+    fields = find_fields(table, header)
+    if "login" not in fields:  # In another language. The order is the same.
+        if columns[0].index < 3:
+            return None
+        fields = {"last": 0, "first": 1, "login": 2}
+    people = {row: each for row, each in read_people(table, header, fields).items() if each.key("login")}
+    real = {row: each for row, each in people.items() if not each.key("login").endswith("_previewuser")}
+    return Sheet(NAME, table, [header], fields, real, columns, [*fields.values(), *range(columns[0].index)])

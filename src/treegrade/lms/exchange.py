@@ -1,0 +1,74 @@
+"""Collects from nbgrader's exchange, keeping every attempt and following no link."""
+
+import contextlib
+import glob
+from collections import defaultdict
+from datetime import datetime
+from pathlib import Path
+
+from nbgrader.utils import parse_utc
+from sqlalchemy import select
+
+from treegrade.errors import UserError
+from treegrade.grading import database as tables
+from treegrade.grading.assignment import Assignment, ignored
+from treegrade.grading.course import CONFIG, Course
+from treegrade.grading.release import through_exchange
+from treegrade.grading.submitted import CLUTTER, TIMESTAMP
+from treegrade.lms.filing import REFUSED, Cabinet, Collected, Upload
+from treegrade.sandbox import folders
+from treegrade.sandbox.policy import MB
+
+SECRET = "submission_secret.txt"
+
+
+def from_exchange(course: Course, assignment: Assignment) -> Collected:
+    report, name = Collected("the exchange"), assignment.name
+    if course.config.get("ExchangeFactory"):  # Another kind of exchange, which only its own code can read.
+        before = set(course.handed_in(name))
+        through_exchange(course, name, "Collect", update=True)
+        for student in course.handed_in(name):
+            (report.unchanged if student in before else report.new).append(student)
+        return report
+    inbound = course.root / course.config.Exchange.root / course.directory.course_id / "inbound"
+    if not inbound.is_dir():
+        raise UserError(f"{inbound} does not exist. Check c.Exchange.root in {CONFIG}, and release {name} first.")
+    handed: dict[str, list[tuple[datetime, str, Path]]] = defaultdict(list)
+    for folder in inbound.glob(f"*+{glob.escape(name)}+*"):
+        student, _, rest = folder.name.partition(f"+{name}+")
+        try:
+            stamp = rest.rpartition("+")[0] or rest
+            when = parse_utc(stamp)
+            if folder.is_symlink() or not student.isprintable() or student[:1] in ("", "."):
+                raise ValueError
+        except (ValueError, OverflowError):
+            report.left.append(f"{folder.name} is not a submission")
+            continue
+        handed[student].append((when, stamp, folder))
+    cabinet, cutoff = Cabinet(course, assignment, report), _cutoff(course, name)
+    for student, own in sorted(handed.items()):
+        wanted = [each for each in own if not cutoff or each[0] <= cutoff] or own
+        cabinet.file(student, [_upload(course, student, stamp, folder, report) for _, stamp, folder in sorted(wanted)])
+    return report
+
+
+def _cutoff(course: Course, name: str) -> datetime | None:
+    """The course may ask nbgrader to prefer the last attempt that was on time."""
+    if not course.config.ExchangeCollect.get("before_duedate"):
+        return None
+    with course.db.begin() as db:
+        return db.scalar(select(tables.assignments.c.duedate).filter_by(name=name))
+
+
+def _upload(course: Course, student: str, stamp: str, folder: Path, report: Collected) -> Upload:
+    limits = course.sandbox
+    with contextlib.suppress(KeyError, NotImplementedError):
+        if course.config.ExchangeCollect.get("check_owner", True) and (owner := folder.owner()) != student:
+            report.remarks.append(f"{folder.name} was put in the exchange by {owner}.")
+    try:
+        files = folders.read(folder, limits.disk_mb * MB, limits.files, lambda n: n in CLUTTER or ignored(course, n))
+    except (folders.TooMuch, OSError) as reason:
+        report.left.append(f"{folder.name} cannot be taken ({reason})")
+        files = REFUSED
+    verbatim = {TIMESTAMP: stamp.encode()} | ({SECRET: files[SECRET]} if SECRET in files else {})
+    return Upload(files, verbatim=verbatim)

@@ -1,0 +1,93 @@
+"""A roster or grade file: who is on each row, and which columns take grades."""
+
+import re
+from dataclasses import dataclass, field
+from datetime import datetime
+
+from treegrade.lms.people import Person, person, squashed
+from treegrade.lms.table import Table
+
+_HEADINGS = {
+    "name": "name, full name, student, student name, display name, sortable name, nome completo, nombre completo, "
+    "nom complet, vollständiger name, volledige naam, naam, nom, nome, nombre",
+    "first": "first name, first, given name, given names, forename, prénom, vorname, voornaam",
+    "last": "last name, last, family name, surname, nom de famille, nachname, achternaam, apellido, apellidos, "
+    "sobrenome, cognome",
+    "login": "username, login, login id, sis login id, net id, user, gebruikersnaam, benutzername",
+    "id": "id",
+    "number": "student id, student number, student no, id number, sis user id, user id, org defined id, sid, "
+    "matrikelnummer",
+    "email": "email, email address, mail, student email, e-mail-adresse, courriel, correo",
+    "canvas": "canvas user id",
+    "alias": "lms user id",
+    "team": "team, team name, group, group name, grupo, groupe, gruppe, groep, gruppo",
+}
+FIELDS = {squashed(heading): kind for kind, headings in _HEADINGS.items() for heading in headings.split(", ")}
+NAMES = ("name", "first", "last")
+_NOTHING = ("-", "n/a", "na", "none", "null", "nan", "#n/a")
+_SUMMARY = re.compile(r"(grand|class)?(totals?|average|mean|median|sum)")
+
+Fields = dict[str, int]  # The column of each kind.
+
+
+@dataclass
+class Column:
+    index: int
+    title: str
+    points: float | None = None
+
+
+@dataclass
+class Sheet:
+    lms: str
+    table: Table
+    headings: list[int]  # The rows above the students that an import needs.
+    fields: Fields
+    people: dict[int, Person]  # By row.
+    columns: list[Column]
+    # The columns that an import needs beside the grade. None if it takes the whole file.
+    needed: list[int] | None = None
+    clocks: dict[int, datetime] = field(default_factory=dict)  # When each row's work was handed in.
+
+
+def find_fields(table: Table, header: int) -> Fields:
+    fields: Fields = {}
+    for index, heading in enumerate(table.rows[header]):
+        if kind := FIELDS.get(squashed(heading[:100])):
+            fields.setdefault(kind, index)
+    if "name" in fields and ("first" in fields) != ("last" in fields):  # As in "Name, Vorname".
+        fields["last" if "first" in fields else "first"] = fields.pop("name")
+    return fields
+
+
+def read_people(table: Table, header: int, fields: Fields) -> dict[int, Person]:
+    below, people = range(header + 1, len(table.rows)), {}
+    fields = _address_column(table, below, fields) | fields
+    for row in below:
+        cells = {kind: table.cell(row, column) for kind, column in fields.items()}
+        name, first, last, team = (cells.pop(kind, "") for kind in (*NAMES, "team"))
+        keys = {kind: _key(cell) for kind, cell in cells.items() if cell.lower() not in _NOTHING}
+        family, comma, given = name.partition(",")
+        name = f"{first} {last}" if first and last or not name else f"{given} {family}" if comma else name
+        found = person(name, "" if team.lower() in _NOTHING else team, **keys)
+        said = list(filter(None, [found.name, *keys.values()]))
+        is_summary = len(said) == 1 and _SUMMARY.fullmatch(squashed(said[0]))
+        if said and not is_summary and table.rows[row] != table.rows[header]:
+            people[row] = found
+    return people
+
+
+def _address_column(table: Table, rows: range, fields: Fields) -> Fields:
+    """E-mail addresses show for what they are, under a heading in any language."""
+    for row in rows[:20]:
+        for index in range(len(table.rows[row])):
+            if index not in fields.values() and re.fullmatch(r"[^@\s]+@[^@\s]+", table.cell(row, index)):
+                filled = [cell for each in rows if (cell := table.cell(each, index))]
+                # One that repeats is a tutor's.
+                return {"email": index} if len(set(filled)) == len(filled) else {}
+    return {}
+
+
+def _key(cell: str) -> str:
+    """Without Brightspace's #, or what a spreadsheet adds to a number."""
+    return re.sub(r"^(\d+)[.,]0+$", r"\1", cell.removeprefix("#").removeprefix("'").strip())
