@@ -30,6 +30,6 @@ def report(assignment: str, output: Path | None, hide_names: bool) -> None:
     course = Course.open()
     with locked(course):
         path, lessons = write_report(course, load(course, course.find(assignment)), output, hide_names)
-    lines = [f"{slip.name} ({count(slip.students, 'student')}, in {slip.questions[0].title})" for slip in lessons]
+    lines = [f"{slip.questions[0].title}: {slip.name} ({count(slip.students, 'student')})" for slip in lessons]
     listing("Worth reteaching:", lines)
     say(f"Wrote {shown(path)}. Next: open it in a browser.")

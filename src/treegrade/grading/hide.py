@@ -3,8 +3,10 @@
 import builtins
 from typing import Any
 
+from nbconvert.preprocessors import Preprocessor
 from nbformat import NotebookNode, v4
-from nbgrader.preprocessors import NbGraderPreprocessor
+from traitlets import Bool
+from traitlets.config import Config
 
 from treegrade.grading.assignment import Assignment
 from treegrade.grading.compile import load
@@ -36,12 +38,16 @@ def first_exposed(assignment: Assignment, title: str, cells: list[NotebookNode],
     return next((position for position, cell in enumerate(cells) if grade_id(cell) in hidden), len(cells))
 
 
-class Hide(NbGraderPreprocessor):
+class Hide(Preprocessor):
     """For `c.GenerateFeedback.preprocessors`: locked cells as released, and no output that could quote more."""
+
+    enabled = Bool(True)
 
     def preprocess(self, nb: NotebookNode, resources: Any) -> tuple[NotebookNode, Any]:
         names = resources["nbgrader"]
-        assignment = load(Course(self.config), names["assignment"])
+        # The exporter adds options of its own, about which nbgrader's steps would warn.
+        config = Config({section: options for section, options in self.config.items() if section != "NbConvertBase"})
+        assignment = load(Course(config), names["assignment"])
         master = assignment.masters[names["notebook"]]
         released = {grade_id(cell): cell.source for cell in master.cells if is_fixed(cell)}
         ours = "treegrade" in nb.metadata

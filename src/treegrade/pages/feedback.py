@@ -22,8 +22,8 @@ from treegrade.grading.submitted import RECEIPTS, Work, may_be_notebook, read_wo
 from treegrade.judge.verdict import NOT_ANSWERED
 from treegrade.pages import prose
 from treegrade.pages.advice import explain
-from treegrade.pages.marked import graded_class
-from treegrade.pages.paper import Paper, Part, body, code, joined, plots
+from treegrade.pages.marked import graded_class, heading
+from treegrade.pages.paper import Paper, Part, body, code, computed, joined, plots
 from treegrade.pages.render import render
 from treegrade.sandbox import folders
 
@@ -56,20 +56,28 @@ def write_feedback(
     prompts = {question.key: prose.given(assignment, question, question.prompt) for question in assignment.questions}
     for result in progress(marked):
         folder = course.feedback(assignment.name, result.student)
+        work = read_work(course, assignment.name, result.student)
+        titles = {title: title for title in assignment.masters} | _renamed(assignment, work)
         # A page from before the work was held has a score that no longer stands.
-        for name in (*RECEIPTS, *(f"{title}.html" for title in assignment.masters)):
+        for name in (*RECEIPTS, *(f"{stem}.html" for stem in titles)):
             (folder / name).unlink(missing_ok=True)
         if result.score is None:
             continue
-        work = read_work(course, assignment.name, result.student)
         pages = {
-            f"{title}.html": _Page(Paper(course, assignment, result, title), work).render(prompts)
-            for title in assignment.masters
+            f"{stem}.html": _Page(Paper(course, assignment, result, title), work).render(prompts)
+            for stem, title in titles.items()
         }
         folders.write(folder, pages | work.receipts)
         for name in pages:  # The exchange keeps the mode, and students must be able to read their page there.
             (folder / name).chmod(0o664 if course.directory.groupshared else 0o644)
     return marked
+
+
+def _renamed(assignment: Assignment, work: Work) -> dict[str, str]:
+    """The exchange looks for a page by the name that the student gave the file. By that name, the notebook's own."""
+    stems = {name.removesuffix(".ipynb") for name in work.files if name.endswith(".ipynb") and "/" not in name}
+    absent, strays = assignment.masters.keys() - stems, stems - assignment.masters.keys()
+    return dict.fromkeys(strays, *absent) if len(absent) == 1 and "submission_secret.txt" in work.receipts else {}
 
 
 def send_feedback(course: Course, name: str, students: Iterable[str]) -> list[str]:
@@ -112,7 +120,7 @@ class _Page:
         page = render(
             "feedback.html",
             assignment=self.paper.assignment,
-            notebook=self.master.name,
+            heading=heading(self.master),
             result=result,
             items=items,
             waiting=sum(mark.question.points for mark in result.marks.values() if mark.waiting),
@@ -139,7 +147,7 @@ class _Page:
             item.mistake = NOT_ANSWERED if mark.manual is None else ""
         elif question.id in self.master.judged and self.paper.has_record:
             item.mistake, item.hint = finding.mistake, prose.text(finding.hint)
-            item.values = finding.values if is_safe else {}
+            item.values = computed(finding) if is_safe else {}
         elif mark.auto is not None and mark.auto < question.points:
             visible = next(cell.source for cell in self.master.cells if grade_id(cell) == question.id)
             error, message = self.paper.error(question)

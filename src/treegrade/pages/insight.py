@@ -47,9 +47,8 @@ class Slip:
             return None
         text, paper, mark = sorted(answers, key=lambda answer: len(answer[0]))[(len(answers) - 1) // 2]
         text = paper.anonymous(text)
-        values = {name: paper.anonymous(value) for name, value in mark.finding.values.items()}
         brief = text if len(text) <= MAX_EXAMPLE else f"{text[:MAX_EXAMPLE]} …"
-        return paper.as_part(mark.question, brief), values
+        return paper.as_part(mark.question, brief), paper.anonymous_values(mark.finding)
 
 
 @dataclass

@@ -1,9 +1,12 @@
-"""The class's results, as every page starts from them."""
+"""What every page about a graded assignment starts from."""
+
+import re
 
 from treegrade.errors import UserError
 from treegrade.grading import late
 from treegrade.grading.assignment import Assignment
 from treegrade.grading.course import Course
+from treegrade.grading.master import Master
 from treegrade.grading.results import Result, results
 
 
@@ -18,3 +21,10 @@ def graded_class(course: Course, assignment: Assignment) -> list[Result]:
             f"Run `treegrade grade {assignment.name}` first."
         )
     return marked
+
+
+def heading(master: Master) -> str:
+    """The title that the notebook opens with, or else its file name."""
+    opening = next((cell.source for cell in master.cells if cell.cell_type == "markdown"), "")
+    title = re.match(r"\s*# +([^<$`*\[\n]+)$", opening, re.MULTILINE)
+    return title[1].strip() if title else master.name

@@ -14,11 +14,13 @@ from nbgrader.utils import is_task
 from treegrade.grading.assignment import Assignment
 from treegrade.grading.course import Course
 from treegrade.grading.disarm import BASE64, RASTERS
+from treegrade.grading.marks import Finding
 from treegrade.grading.master import NAME_CELL, Question, grade_id
 from treegrade.grading.results import Mark, Result
 from treegrade.pages import prose
 
 MAX_PRINTED = 3000
+_UNSPOKEN = re.compile(r"""[\s"']""")
 
 
 @dataclass
@@ -93,6 +95,9 @@ class Paper:
         pattern = rf"(?<!\w)({'|'.join(map(re.escape, present))})(?!\w)"
         return re.sub(pattern, "[name]", text, flags=re.IGNORECASE) if present else text
 
+    def anonymous_values(self, finding: Finding) -> dict[str, str]:
+        return {name: self.anonymous(value) for name, value in computed(finding).items()}
+
     def for_marker(self, cells: list[NotebookNode]) -> list[Part]:
         """With all their output, and no name."""
         return [
@@ -100,6 +105,12 @@ class Paper:
             for cell in cells
             if grade_id(cell) != NAME_CELL and cell.source.strip()
         ]
+
+
+def computed(finding: Finding) -> dict[str, str]:
+    """The values that the judge read, without those that the answer simply spells out."""
+    typed = _UNSPOKEN.sub("", finding.answer)
+    return {name: value for name, value in finding.values.items() if _UNSPOKEN.sub("", f"{name}={value}") not in typed}
 
 
 def code(source: str) -> Markup:

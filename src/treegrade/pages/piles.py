@@ -62,7 +62,7 @@ def sorted_piles(
 
     by_text: dict[str, list[Pile]] = {}
     for pile in piles.values():
-        by_text.setdefault(" ".join(pile.values.values()) or pile.text, []).append(pile)
+        by_text.setdefault(" ".join(pile.mark.finding.values.values()) or pile.text, []).append(pile)
     texts = tuple(sorted(by_text))
     grouped = [[pile for position in family for pile in by_text[texts[position]]] for family in families(texts)]
     return sorted(grouped, key=lambda family: (not any(p.manual.waiting for p in family), -sum(p.size for p in family)))
@@ -76,8 +76,7 @@ def _pile(paper: Paper, mark: Mark, manual: Manual) -> Pile:
         parts = [paper.as_part(question, text)] if text else []
     else:
         parts = paper.for_marker(paper.answer_cells(question)) or ([paper.as_part(question, text)] if text else [])
-    values = {name: paper.anonymous(value) for name, value in finding.values.items()}
-    return Pile(text, parts, mark, manual, paper.anonymous(finding.review), values)
+    return Pile(text, parts, mark, manual, paper.anonymous(finding.review), paper.anonymous_values(finding))
 
 
 def _has_more(text: str) -> bool:
@@ -91,8 +90,8 @@ def _sameness(paper: Paper, pile: Pile) -> Hashable:
         return pile.mark.grade_id
     if paper.is_prose(question) and not paper.is_whole(question):
         return essence(pile.text), bool(pile.text), pile.review
-    if pile.values and all(value.isprintable() and not value.startswith("<") for value in pile.values.values()):
+    if pile.mark.finding.values and not pile.values:
         # Typed words. Each student has their own data, so the judge's doubt must be the same too.
-        return essence(pile.text), tuple(map(essence, pile.values.values())), essence(pile.review)
+        return essence(pile.text), essence(pile.review)
     # In code, case and punctuation matter, and so does what it printed and drew.
-    return tidy(pile.text), pile.review, tuple((part.printed, *part.plots) for part in pile.parts)
+    return tidy(pile.text), pile.review, str(pile.values), tuple((part.printed, *part.plots) for part in pile.parts)

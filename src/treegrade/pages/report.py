@@ -9,7 +9,7 @@ from treegrade.grading.course import Course
 from treegrade.grading.results import Result, shared_names
 from treegrade.pages.guide import guides
 from treegrade.pages.insight import Slip, lessons, standing
-from treegrade.pages.marked import graded_class
+from treegrade.pages.marked import graded_class, heading
 from treegrade.pages.paper import Paper
 from treegrade.pages.render import render
 
@@ -33,6 +33,7 @@ def write_report(
     page = render(
         "report.html",
         assignment=assignment,
+        heading=heading(*assignment.masters.values()) if len(assignment.masters) == 1 else assignment.name,
         hide_names=hide_names,
         lessons=reteach,
         standings=standings,
