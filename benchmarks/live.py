@@ -79,7 +79,7 @@ def challenge(course, teams, endless):
             for number in range(teams):
                 began, name = time.perf_counter(), f"{label} {number} team"
                 lesson.send(name, solved)
-                wait_until(lambda name=name: re.search(f'(row">|&nbsp;)<bdi>{name}<', lesson.board()), 0.1)
+                wait_until(lambda name=name: f'row"><bdi>{name}<' in lesson.board(), 0.1)
                 times.append(time.perf_counter() - began)
             print(f"On the board, {label}: median {statistics.median(times):.2f} s, slowest {max(times):.2f} s")
 

@@ -20,7 +20,7 @@ from treegrade.grading.execute import launcher_for
 from treegrade.lms import attempts
 from treegrade.lms.people import person
 from treegrade.lms.roster import Roster
-from treegrade.pages.live import intake, lanes
+from treegrade.pages.live import board, intake, lanes
 from treegrade.pages.live import room as network
 from treegrade.pages.live.app import create_app
 from treegrade.pages.live.grader import grading
@@ -359,3 +359,13 @@ def test_the_address_for_the_room_is_a_real_network(monkeypatch):
     monkeypatch.setattr(psutil, "net_if_addrs", lambda: {"lo": cards["lo"]})
     with pytest.raises(UserError, match="no network"):
         network.addresses()
+
+
+@pytest.mark.parametrize("teams", [1, 8, 9, 23])
+def test_every_team_comes_into_view_and_the_leaders_stay(teams, monkeypatch):
+    views = []
+    for turn in range(teams):
+        monkeypatch.setattr(board, "time", SimpleNamespace(time=lambda turn=turn: turn * board.TURN_SECONDS))
+        views.append(board.rows_in_view(teams) & set(range(teams)))
+    assert set().union(*views) == set(range(teams))
+    assert all(0 in view and len(view) == min(teams, 8) for view in views)

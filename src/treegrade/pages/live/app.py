@@ -157,6 +157,7 @@ def _add_board(app: Flask, lesson: Lesson) -> None:
             "board",
             qr_code=board.qr_code(f"{app.config['JOIN']}/?code={journal.controls.code}"),
             table=table,
+            rows_in_view=board.rows_in_view,
             plot=board.plot(table),
             tallies=answers(journal.last, len(grader.behind), grader.release) if revealed else None,
         )

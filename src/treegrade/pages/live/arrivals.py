@@ -61,16 +61,16 @@ class Arrivals:
         """A folder has changed once it holds still, since it may be half copied before."""
         if (began := time.monotonic()) < self.next_look:
             return
-        now = {student: self._stamp(student) for student in {*self.course.handed_in(self.name), *self.stamps}}
+        now = {student: self.stamp(student) for student in {*self.course.handed_in(self.name), *self.stamps}}
         self.changed = {s for s, stamp in now.items() if stamp == self.glimpsed.get(s) != self.stamps.get(s, "")}
         self.glimpsed = now
         self.next_look = began + max(LOOK_EVERY, 10 * (time.monotonic() - began))
 
     def is_known(self, student: str) -> bool:
-        return self._stamp(student) == self.stamps.get(student, "")
+        return self.stamp(student) == self.stamps.get(student, "")
 
     def enter(self, student: str) -> None:
-        stamp = self._stamp(student)
+        stamp = self.stamp(student)
         self.present.pop(student, None)
         if stamp:
             with self.journal.lock:
@@ -79,7 +79,7 @@ class Arrivals:
 
     def install(self, hand_in: HandIn, student: str) -> None:
         attempts.install(self.course, self.journal.copy(hand_in, student))
-        self.present[student], self.stamps[student] = hand_in, self._stamp(student)
+        self.present[student], self.stamps[student] = hand_in, self.stamp(student)
 
     def _hand_in(self, student: str, stamp: str) -> HandIn:
         work, installed = (
@@ -102,7 +102,7 @@ class Arrivals:
         self.journal.add(found, work)
         return found
 
-    def _stamp(self, student: str) -> str:
+    def stamp(self, student: str) -> str:
         """Changes whenever a file does. Empty if there is none."""
         folder, limit = self.course.submitted(self.name, student), self.course.sandbox.files
         try:

@@ -16,6 +16,7 @@ from treegrade.judge.verdict import NOT_ANSWERED
 from treegrade.pages.live.ranking import Standing
 
 MOST_ANSWERS, LONGEST_ANSWER = 8, 280
+FIXED_ROWS, TURNING_ROWS, TURN_SECONDS = 3, 5, 6
 
 
 @lru_cache(maxsize=1)
@@ -28,6 +29,13 @@ def countdown(deadline: float | None) -> str:
         return ""
     minutes, seconds = divmod(max(math.ceil(deadline - time.time()), 0), 60)
     return f"{minutes}:{seconds:02}"
+
+
+def rows_in_view(count: int) -> set[int]:
+    """The leaders stay, and the others take turns, since nobody can scroll a projector."""
+    starts = range(FIXED_ROWS, max(count, FIXED_ROWS + 1), TURNING_ROWS)
+    start = min(starts[int(time.time() / TURN_SECONDS) % len(starts)], max(count - TURNING_ROWS, FIXED_ROWS))
+    return {*range(FIXED_ROWS), *range(start, start + TURNING_ROWS)}
 
 
 @dataclass

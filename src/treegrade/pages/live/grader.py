@@ -65,14 +65,21 @@ class Grader:
         """Running the solution shows whether this is a challenge, and loads the judge before the workers fork."""
         release = self._release_stamp()
         assignment = load(self.course, self.name)
-        solved = checks.solved_work(self.course, assignment) or checks.blank_work(assignment)
+        own_solution = checks.solved_work(self.course, assignment)
+        solved = own_solution or checks.blank_work(assignment)
         solution = grade_work(assignment, checks.INSTRUCTOR, solved)
         began = time.monotonic()
         grade_work(assignment, checks.INSTRUCTOR, solved)
         first_seconds = max(FIRST_SECONDS, 3 * (time.monotonic() - began))
 
-        self.assignment, self.store = assignment, Store(self.course, assignment)
-        self.ranked = ranking.ranked_question(assignment, solution)
+        ranked, failures = ranking.ranked_question(assignment, solution), checks.solution_failures(assignment, solution)
+        if failures and not ranked and any(each.score for each in self.journal.hand_ins):
+            # Taken for an ordinary assignment, it would have each team's best replaced by its latest.
+            raise UserError(f"The solution of {self.name} fails {failures[0]}. Correct it, then release again.")
+        if own_solution and failures:
+            self.warn(f"Your own solution fails {'; '.join(failures)}. Check that before you trust the marks.")
+
+        self.assignment, self.store, self.ranked = assignment, Store(self.course, assignment), ranked
         self.lanes = Lanes(assignment, first_seconds, self.warn)
         self.release = release
         self.noticed = 0  # How many of the journal's hand-ins.
@@ -80,6 +87,13 @@ class Grader:
         self.unsettled: set[str] = set()  # Students whose folder or marks may be out of date.
         self.to_run: dict[str, HandIn] = {}  # Students whose marks wait for this hand-in's outcome.
         self.outcomes: dict[int, Outcome] = {}
+
+    def _reload(self) -> None:
+        tests = self.assignment.tests_digest
+        self.lanes.close()
+        self._load()
+        if tests != self.assignment.tests_digest:
+            self.warn(f"{self.name} was released again. Everything is graded with its new tests.")
 
     def warn(self, text: str) -> None:
         if text not in self.warnings:
@@ -112,7 +126,8 @@ class Grader:
     def step(self) -> None:
         """Takes a moment at most. Call it over and over."""
         self._notice()
-        self.lanes.start((each for each in self._waiting() if each.number not in self.outcomes), self.journal.work)
+        with self._surviving():
+            self.lanes.start((each for each in self._waiting() if each.number not in self.outcomes), self.journal.work)
         for hand_in, outcome in self.lanes.finished(TICK):
             with self._surviving():
                 self._record(hand_in, outcome)
@@ -144,9 +159,7 @@ class Grader:
         with self.course.lock(_give_way):
             if self.release != self._release_stamp():
                 with self._surviving():
-                    self.lanes.close()
-                    self._load()
-                    self.warn(f"{self.name} was released again. Everything is graded with its new tests.")
+                    self._reload()
                 return
             if collecting:
                 with self._surviving():
@@ -193,7 +206,9 @@ class Grader:
         elif counted.number in self.outcomes:
             # With the files that were run, so that a change to the folder since then shows as one.
             ran = replace(self.journal.work(counted), receipts=work.receipts)
-            self.store.save(student, ran, self.outcomes[counted.number])
+            self.store.save(student, ran, outcome := self.outcomes[counted.number])
+            for record in (record for record in outcome.records.values() if record.held):
+                self.warn(f"{student} is held: {record.held}.")
         else:
             self.to_run[student] = counted
             self.unsettled.remove(student)

@@ -132,7 +132,7 @@ class Intake:
                 )
 
     def _has_unentered_work(self, name: str) -> bool:
-        return not self.journal.of(name) and any(self.course.submitted(self.grader.name, name).glob("*"))
+        return not self.journal.of(name) and bool(self.grader.arrivals.stamp(name))
 
     def _check_room(self, hand_in: HandIn) -> None:
         journal = self.journal

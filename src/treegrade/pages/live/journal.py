@@ -16,8 +16,8 @@ from treegrade.grading.course import Course
 from treegrade.grading.submitted import Work
 from treegrade.lms import attempts
 
-# None of them passes for another. With eight, guessing is hopeless, so no wrong guess need lock the room out.
-CODE_LETTERS, CODE_LENGTH = "ACDEFHJKMNPRTUVWXY", 8
+# Consonants spell no words. With eight, guessing is hopeless, so no wrong guess need lock the room out.
+CODE_LETTERS, CODE_LENGTH = "BCDFGHJKLMNPRSTVWXZ", 8
 NOBODY = ""  # The sender of work that came through submitted/ or the exchange.
 
 

@@ -7,6 +7,7 @@ the lanes only. A sender has one lane at a time.
 import contextlib
 import copy
 import os
+import signal
 import time
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
@@ -50,17 +51,20 @@ class Lanes:
 
     def start(self, waiting: Iterable[HandIn], read: Callable[[HandIn], Work]) -> None:
         """Start as many as there is room for, in order."""
+        if not self.is_open:
+            self._open()
         for hand_in in sorted(waiting, key=lambda hand_in: hand_in.number in self.slow):
             jobs, now = list(self.running.values()), time.monotonic()
             fresh = sum(now - job.started < STALLED for job in jobs)
-            if not self.is_open or len(jobs) >= self.count or fresh >= self.usual:
+            if len(jobs) >= self.count or fresh >= self.usual:
                 return
             if self._may_join(hand_in, [job.hand_in for job in jobs]):
                 team = self.patient if hand_in.number in self.slow else self.quick
                 try:
                     self.running[team.submit(hand_in.students[0], read(hand_in))] = Job(hand_in, now)
                 except BrokenProcessPool:
-                    self._restart()
+                    self._discard()
+                    return
                 except (OSError, UserError) as error:
                     self._failed(hand_in, error)
 
@@ -79,7 +83,7 @@ class Lanes:
             else:
                 self.slow.add(hand_in.number)
         if broken:
-            self._restart()
+            self._discard()
 
     def gave_up(self, hand_in: HandIn) -> bool:
         return self.failures[hand_in.number] >= MAX_FAILURES
@@ -108,15 +112,15 @@ class Lanes:
         return not any(other.team == hand_in.team or other.sender and other.sender == hand_in.sender for other in alike)
 
     def _open(self) -> None:
-        _keep_connections_from_forks()
+        _keep_the_server_from_forks()
         self.patient = self.pool.enter_context(workers.local(self.assignment, self.count))
         config = copy.deepcopy(self.assignment.config)
         config.Sandbox.seconds = min(self.first_seconds, config.Sandbox.get("seconds", self.first_seconds))
         self.quick = workers.Workers(self.patient.executor, self.count, replace(self.assignment, config=config))
         self.is_open = True
 
-    def _restart(self) -> None:
-        """New workers, and a new kernel template if that is what died. Their jobs are still waiting."""
+    def _discard(self) -> None:
+        """The next start makes new workers, and a new kernel template if that is what died. Jobs wait again."""
         self.warn("A grading process stopped, and was started again. Nothing is lost.")
         self.close()
         names = (
@@ -125,14 +129,14 @@ class Lanes:
         if any((template := launcher_for(name).template) and template.poll() is not None for name in names):
             launcher_for.cache_clear()
             launcher.cache_clear()
-        self._open()
 
 
 @cache
-def _keep_connections_from_forks() -> None:
-    """Workers that fork during the lesson would hold students' connections open after the server has closed them."""
+def _keep_the_server_from_forks() -> None:
+    """Workers that fork during the lesson would hold students' connections open, and ignore the signal to end."""
 
     def let_go() -> None:
+        signal.signal(signal.SIGTERM, signal.SIG_DFL)
         with contextlib.suppress(psutil.Error), open(os.devnull) as nothing:  # noqa: PTH123
             for connection in psutil.Process().net_connections("tcp"):
                 os.dup2(nothing.fileno(), connection.fd)
