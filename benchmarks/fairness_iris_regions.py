@@ -1,0 +1,10 @@
+"""Measures, over the whole pool, what guessing and copying earn in `iris_regions`."""
+
+from guessing import Pool
+
+pool = Pool("iris_regions")
+TESTS = ["node_test", "trace_test", "matrix_test"]
+for test in TESTS:
+    pool.report_honest(f"solution, {test}", test, lambda own: own)
+# The constants tried are the right answers of the first twenty variants.
+pool.report_cheats(dict.fromkeys(TESTS, list(pool.solutions.values())[:20]))

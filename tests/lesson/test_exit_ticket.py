@@ -1,0 +1,77 @@
+from collections import Counter
+
+import pytest
+from support import REPOSITORY
+
+from treegrade.judge.verdict import Mistake, Review
+from treegrade.lesson import exit_ticket, words
+from treegrade.lesson.rehearsal import Rehearsal
+
+# Model-written phrasings, parted by "|", under the outcome that each must have.
+PHRASINGS = {
+    exit_ticket.check_remedy: {
+        "right": "lower max_depth|maxDepth down|max_depth: decrease it|max_depth, smaller|set max_depth=3"
+        "|limit the depth"
+        "|increase min_samples_leaf to reduce overfitting|reduce overfitting by raising min_samples_split|pruning"
+        "|To reduce overfitting, increase min_samples_leaf|incrase min_sample_leaf|reduce the tree's depth"
+        "|lower max_depth because deep trees can't generalise|max_depth from 10 to 3|raise ccp_alpha|set a max depth"
+        "|lower max_depth or raise min_samples_leaf|increase min_samples_split and min_samples_leaf",
+        exit_ticket.WRONG_WAY: "increase max_depth|max_depth=None|lower min_samples_split to reduce overfitting",
+        exit_ticket.NO_DIRECTION: "min_samples_leaf|tune max_depth|max_depth to reduce overfitting",
+        words.EVERYTHING: "increase or decrease max_depth|max_depth up/down|max_depth min_samples_leaf pruning",
+        words.NEGATED: "no pruning|don't lower max_depth",
+        "review": "use a random forest|ask it nicely|limit min_samples_leaf",
+    },
+    exit_ticket.check_symptom: {
+        "right": "OVERFIT|over fitting|overfittting|the model has overfit the training data|it doesn't generalize"
+        "|overfitting, not underfitting|overfitting because it memorised the noise|poor generalization",
+        exit_ticket.UNDERFITTING: "under-fitting|underfiting|high bias|underfitting, not overfitting",
+        words.EVERYTHING: "overfitting/underfitting|complex, overfitting, max_depth",
+        words.NEGATED: "not overfitting|no overfitting|it isn't underfitting",
+        "review": "trouble|fitting|overfitting is not it",
+    },
+    exit_ticket.check_growth: {
+        "right": "too deep|large and complex|specific to the training data|complicted",
+        words.EVERYTHING: "simple or complex",
+        words.NEGATED: "not complex",
+    },
+    exit_ticket.check_cure: {
+        "right": "max_depth, min_samples_leaf and pruning|prunning|regularization|hyper-parameters|limiting depth",
+        words.EVERYTHING: "gini, entropy, max_depth",
+        "review": "cross-validation",
+    },
+}
+
+
+def outcome(check, *args):
+    try:
+        check(*args)
+    except Mistake as mistake:
+        return mistake
+    except Review:
+        return "review"
+    return "right"
+
+
+@pytest.mark.parametrize("check", PHRASINGS)
+def test_phrasings(check):
+    expected = {typed: result for result, group in PHRASINGS[check].items() for typed in group.split("|")}
+    assert not {typed: str(found) for typed in expected if (found := outcome(check, typed)) != expected[typed]}
+
+
+def test_every_letter_is_right_equally_often():
+    data = Rehearsal(REPOSITORY, "exit_ticket").setup()
+    right = Counter(
+        tuple(letter for options in data.shuffle_options(seed) for letter in options if is_right(letter, options))
+        for seed in data.POOL
+    )
+    assert right == {(first, second): 8 for first in "ABCDE" for second in "ABCDE"}
+
+
+def is_right(letter, options):
+    return outcome(exit_ticket.check_choice, letter, options) == "right"
+
+
+def test_a_letter_chosen_before_the_name_was_typed_goes_to_review():
+    data = Rehearsal(REPOSITORY, "exit_ticket").setup("Ada")
+    assert outcome(exit_ticket.check_choice, "W", data.purposes) == "review"

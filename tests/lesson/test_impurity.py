@@ -1,0 +1,46 @@
+import numpy as np
+import pytest
+from support import REPOSITORY
+
+from treegrade.lesson import bank
+from treegrade.lesson.impurity import formulas
+from treegrade.lesson.rehearsal import Rehearsal, run
+
+LAB = Rehearsal(REPOSITORY, "impurity")
+CHAIN = ["gini", "split_impurity", "gain", "best_threshold", "best_split"]
+
+
+def test_published_figures():
+    labels = np.repeat([0, 1, 2], [2, 3, 5])
+    assert (formulas.gini(labels), formulas.entropy(labels)) == pytest.approx((0.62, 1.4855), abs=5e-5)
+    solved = LAB.solve("Ada")
+    iris = solved["load_iris"]()
+    assert [solved["best_threshold"](iris.data[:, j], iris.target) for j in (2, 3)] == pytest.approx([2.45, 0.8])
+
+
+def test_every_crate_gains_from_its_split_and_needs_the_weights():
+    data = LAB.setup()
+    assert len(set(data.POOL)) >= 200
+    for seed in data.POOL:
+        _, smooth, bruised, *_ = data.pick_apples(seed)
+        unweighted = (formulas.gini(smooth) + formulas.gini(bruised)) / 2
+        assert formulas.gain(formulas.gini, smooth, bruised) >= 0.05
+        assert abs(formulas.weighted(formulas.gini, smooth, bruised) - unweighted) >= 0.01
+
+
+def test_only_the_test_of_gini_has_its_prefix():
+    assert [cell for cell in [*LAB.steps, *LAB.tests] if cell.startswith("gini_")] == ["gini_test"]
+
+
+@pytest.mark.parametrize("cell", CHAIN[:-1])
+def test_an_early_slip_never_costs_a_later_function(cell):
+    for answer in bank.answers("impurity")[cell]:
+        variables = run([answer.source], LAB.solve("Ada"))
+        for later in CHAIN[CHAIN.index(cell) + 1 :]:
+            verdict = LAB.mark("Ada", variables, f"{later}_test")
+            assert verdict.credit == 1 or "by eye" in verdict.review, (answer.mistake, later, verdict)
+
+
+def test_constant_functions_earn_nothing():
+    variables = LAB.solve("Ada") | dict.fromkeys(CHAIN, lambda *args: 0.0)
+    assert not any(LAB.mark("Ada", variables, f"{name}_test").credit for name in CHAIN)
