@@ -17,8 +17,8 @@ NOT, FILLER, BREAK, REASON, UNKNOWN, NUMBER, UNSURE = "not", "filler", "break", 
 GRAMMAR = {
     NOT: "not, no, non, never, neither, nor, without, cannot, dont, doesnt, isnt, opposite, anything but, "
     "rather than, instead of, avoid, remove",
-    FILLER: "a, an, the, it, its, is, are, be, was, has, have, too, very, of, on, in, for, with, this, that, i, we, "
-    "you, can, could, should, would, do, does, think, model, tree, trees, data, training, value, make, turn, use, using",
+    FILLER: "using, a, an, the, it, its, is, are, be, was, has, have, too, of, on, in, for, with, this, that, i, we, "
+    "very, you, can, could, should, would, do, does, think, model, tree, trees, data, training, value, make, turn, use",
     BREAK: "and, but, or, by, then",
     REASON: "because, since, so, which, as, due to, meaning",
 }

@@ -81,7 +81,7 @@ WRONG_GAME = Mistake(
     "Each game needs two separate random draws. Return the share of games in which they differ.",
     reteach="Act it out with a bag: draw, put back, draw, compare, and tally.",
 )
-MSE_SLIPS: list[tuple[Mistake, Measure]] = [
+MSE_SLIPS: list[tuple[Mistake, Callable[..., Any]]] = [
     (
         Mistake(
             "Sum instead of mean",

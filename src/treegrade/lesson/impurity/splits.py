@@ -92,7 +92,10 @@ def check_split_impurity(functions: Functions) -> None:
 
 def check_gain(functions: Functions) -> None:
     gini, split = _own(functions, "gini"), _own(functions, "split_impurity")
-    own = [partial(formulas.gain, gini), lambda left, right: gini(np.concatenate([left, right])) - split(left, right)]
+    own: list[Score] = [
+        partial(formulas.gain, gini),
+        lambda left, right: gini(np.concatenate([left, right])) - split(left, right),
+    ]
     _check_score(functions, "gain", _true_gain, own, formulas.gain_slips)
 
 
