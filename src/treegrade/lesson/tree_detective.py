@@ -8,16 +8,20 @@ import numpy as np
 from sklearn.tree import DecisionTreeClassifier
 
 from treegrade.judge.verdict import Mistake, all_of
-from treegrade.lesson.reading import COMPUTED, choice, items, number
+from treegrade.lesson.reading import COMPUTED, choice, items, number, wrong_form
 from treegrade.lesson.score_table import Table, read_table
+from treegrade.lesson.words import BREAK, Vocabulary, check_blank
 
 DEPTHS = (1, 2, 3, 5, 10)
 BEST_DEPTH = 2  # In every variant: the pool is selected for it.
 CONTROLS = ("max_depth", "min_samples_split", "min_samples_leaf", "ccp_alpha")
 NOT_CONTROLS = ("criterion", "random_state")
-DIRECTIONS = {"rise": "rises, increase, go up", "fall": "falls, decrease, go down", "stay": "stays, same"}
-ENDS = {"shallow": "shallow trees", "deep": "deep trees"}
-DIAGNOSES = {"overfit": "overfitting", "underfit": "underfitting", "good fit": "good"}
+RISE = "rise, rises, increase, increases, up, go up, goes up, higher, improve, improves"
+FALL = "fall, falls, decrease, decreases, down, go down, goes down, lower, drop, drops"
+STAY = "stay, stays, same, unchanged"
+DIAGNOSES = Vocabulary(
+    {"overfit": "overfit, overfitting", "underfit": "underfit, underfitting", "good fit": "good fit, good"}
+)
 
 Later = Callable[[], Any]  # An answer that is fetched when needed, so that one blank spoils no other part.
 
@@ -169,24 +173,21 @@ def check_controls(answer: Any) -> None:
 
 
 def check_more_depth(training_will: Later, test_will: Later) -> None:
-    def expect(answer: Later, right: str, mistake: Mistake) -> None:
-        if _word(answer(), DIRECTIONS) != right:
-            raise mistake
-
-    all_of(
-        lambda: expect(training_will, "rise", TRAINING_NOT_RISING),
-        lambda: expect(test_will, "fall", TEST_NOT_FALLING),
-    )
+    training = Vocabulary({"rise": RISE, TRAINING_NOT_RISING: f"{FALL}, {STAY}"})
+    test = Vocabulary({"fall": FALL, TEST_NOT_FALLING: f"{RISE}, {STAY}"})
+    all_of(lambda: check_blank(training_will(), training, "rise"), lambda: check_blank(test_will(), test, "fall"))
 
 
 def check_dial(high_bias: Any, high_variance: Any) -> None:
-    if (_word(high_bias, ENDS), _word(high_variance, ENDS)) != ("shallow", "deep"):
-        raise DIAL
+    check_blank(high_bias, Vocabulary({"shallow": "shallow", DIAL: "deep"}), "shallow")
+    check_blank(high_variance, Vocabulary({"deep": "deep", DIAL: "shallow"}), "deep")
 
 
-def _word(answer: Any, options: dict[str, str]) -> str:
-    meanings = {word: option for option, words in options.items() for word in [option, *words.split(", ")]}
-    return meanings[choice(answer, meanings)]
+def _diagnosis(result: Any) -> str:
+    match [word.meaning for word in DIAGNOSES.read(result) if not word.negated and word.meaning != BREAK]:
+        case ["overfit" | "underfit" | "good fit" as meaning]:
+            return meaning
+    raise wrong_form('"overfit", "underfit" or "good fit"')
 
 
 def _rule(train: float, test: float) -> str:
@@ -240,7 +241,7 @@ MISREAD_RULES: list[tuple[Callable[[float, float], str], Mistake]] = [
 
 
 def check_diagnose(diagnose: Callable[..., Any]) -> None:
-    found = [_word(diagnose(*case), DIAGNOSES) for case in CASES]
+    found = [_diagnosis(diagnose(*case)) for case in CASES]
     right = sum(verdict == _rule(*case) for verdict, case in zip(found, CASES, strict=True))
     if right == len(CASES):
         return
