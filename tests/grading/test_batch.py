@@ -83,6 +83,35 @@ def test_an_overridden_test_goes_back_to_review_when_its_answer_changes(room):
     assert scores(room)["ann"] == ("needs_review", 0)
 
 
+def test_extra_credit_and_comments_follow_their_answer_too(room):
+    room.hand_in("ann", room.solved())
+    room.grade()
+    with Gradebook(room.course.directory.db_url) as gradebook:
+        gradebook.find_grade("total_test", "hw", "ps", "ann").extra_credit = 2
+        gradebook.find_comment("total", "hw", "ps", "ann").manual_comment = "Lovely"
+        gradebook.db.commit()
+    for work, expected in [(room.solved().set("total", "total = 0"), (None, "")), (room.solved(), (4, "Lovely"))]:
+        room.hand_in("ann", work)
+        mark = room.grade()["ann"].marks["hw", "total_test"]
+        assert (mark.score, mark.comment) == expected
+
+
+def test_one_endless_function_leaves_time_for_the_other_questions(tmp_path):
+    cells = [answer("f", "def f(): pass"), *(check(f"f{n}", 1, "f()") for n in range(6)), check("last", 2, "pass")]
+    room = Classroom(tmp_path).create(cells, "c.Execute.timeout = 1\nc.Sandbox.seconds = 3.9")
+    room.hand_in("ann", room.blank().set("f", "def f():\n    while True: pass"))
+    assert [mark.score for mark in room.grade()["ann"].marks.values()] == [0, 0, None, None, None, None, 2]
+
+
+def test_a_later_step_that_fails_stops_nobody_and_is_tried_again(room):
+    room.configure("c.Autograde.autograde_preprocessors.append(lambda nb, resources: 1 / 0)")
+    for student in ("ann", "bo"):
+        room.hand_in(student, room.solved())
+    for _ in range(2):
+        said = room.run("grade")
+        assert "ran 2" in said and "bo: a step in the course's config failed" in said
+
+
 def test_held_work_can_be_marked_by_hand(room):
     room.hand_in("ann", b"{")
     room.grade()

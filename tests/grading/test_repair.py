@@ -5,7 +5,7 @@ import random
 import nbformat
 import pytest
 from nbgrader.nbgraderformat import MetadataValidator
-from support import DOUBLE, HIDDEN, TOTAL, WHY, Classroom, Notebook, answer, cell, check, notebook
+from support import DOUBLE, HIDDEN, TOTAL, WHY, Classroom, Notebook, answer, cell, check, locked, notebook
 
 from treegrade.grading import submitted
 from treegrade.grading.marks import read_record
@@ -112,6 +112,13 @@ CASES = {
     "a later copy corrects the first": lambda w: twin(w.set("double", "def double(x): return 0"), "double", DOUBLE),
     "a copy used for the next answer": lambda w: twin(w.drop("total"), "double", TOTAL, offset=3),
     "answer fenced as Markdown": lambda w: retype(w.set("double", f"```python\n{DOUBLE}\n```"), "double", "markdown"),
+    "answer in new Markdown, among prose": lambda w: w.set("double", "").add(
+        f"Here it is:\n```\n{DOUBLE}\n```\nDone.", "double", "markdown"
+    ),
+    "an old try put out of action": lambda w: retype(w.set("double", "double = None"), "double", "raw").add(DOUBLE),
+    "answers swapped, so that one can use the other": lambda w: move(
+        w.set("double", "two = total // 3\ndef double(x): return two * x"), "total", "setup"
+    ),
     "written answer in a code cell": lambda w: retype(w, "why", "code"),
     "retyped and stripped": lambda w: strip(retype(w, "double", "raw")),
     "import typed into a locked cell": lambda w: w.set("setup", "import math\nimport operator").set(
@@ -134,6 +141,18 @@ def test_damage_costs_nothing(course, case):
 
 def test_an_answer_before_its_untouched_placeholder_counts(course):
     assert marks(graded(course, course[0].blank().add(DOUBLE))) == [3, 0, 0]
+
+
+@pytest.mark.parametrize(
+    ("scratch", "after"), [("data.pop(0); first = sum(data)", "two"), ("for v in [0]: pass", "data")]
+)
+def test_looking_for_a_blank_answer_does_not_break_the_others(tmp_path, scratch, after):
+    starter = "first = None\nfor v in data: last = v\n### BEGIN SOLUTION\nfirst = 1\n### END SOLUTION"
+    cells = [locked("data", "data = [1, 2, 3]"), answer("one", starter), check("one_test", 1, "assert first == 1")]
+    cells += [answer("two", "second = 4"), check("two_test", 2, "assert second == 4 and 2 in data")]
+    room = Classroom(tmp_path).create(cells)
+    work = room.blank().set("two", "second = last + 1").add(scratch, after)
+    assert marks(graded((room, room.assignment), work)) == [0, 2]
 
 
 def test_edited_tests_and_planted_verdicts_are_ignored(course):

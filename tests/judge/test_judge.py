@@ -22,7 +22,7 @@ assert square(3) == 9, "Try 3."
     check("number_test", 1, "", """\
 from treegrade import student
 assert student.value("number") + 0 == student.setup().secret_number
-student.record(seed=student.seed("rows"))
+student.record(seed=student.seed("rows"), unseeded=__import__("random").random())
 """),
 ]  # fmt: skip
 
@@ -89,7 +89,9 @@ def test_a_mistake_is_named_and_costs_only_its_question(judged, source, mistake,
 
 
 def test_an_error_message_cannot_carry_hidden_inputs_into_the_hint(judged):
-    assert "3" not in judged("def square(x): raise ValueError(x)")["square_test"].hint
+    for error in ("ValueError(x)", "NameError(f\"name 'v{x}' is not defined\")", "type(f'E{x}', (Exception,), {})"):
+        assert "3" not in judged(f"def square(x): raise {error}")["square_test"].hint
+    assert "name 'y' is not defined" in judged("def square(x): return y")["square_test"].hint
 
 
 def test_the_data_is_rebuilt_from_the_name_that_setup_saw(judged):

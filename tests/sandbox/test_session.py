@@ -1,5 +1,6 @@
 import sys
 
+import psutil
 import pytest
 
 from treegrade.errors import Held
@@ -34,7 +35,9 @@ def test_a_stopped_cell_keeps_what_came_before_it(kernel, source, error):
     ("source", "error"),
     [
         ("hog = []\nwhile True: hog.append(bytearray(2**22))", "MemoryError"),
-        ("import mmap\nm = mmap.mmap(-1, 2**30)\nfor i in range(0, 2**30, 4096): m[i] = 1", LIMIT),
+        ("import mmap\nm = mmap.mmap(-1, 2**30)", "OSError"),
+        ("import os, time\nfor _ in range(2): os.fork()\nkept = b'x' * 170 * 2**20\ntime.sleep(9)", LIMIT),
+        ("import os\nfor _ in range(18): os.mkdir('d' * 250); os.chdir('d' * 250)", LIMIT),
         ("import subprocess\nkept = [subprocess.Popen(['sleep', '9']) for _ in range(20)]", LIMIT),
         ("for i in range(200): open(str(i), 'w').close()", LIMIT),
         ("for i in range(9): open(str(i), 'w').write('x' * 2**20)", LIMIT),
@@ -54,8 +57,34 @@ def test_a_limit_stops_only_the_cell_that_passes_it(kernel, source, error):
 def test_a_notebook_past_its_whole_time_is_held(kernel):
     run = kernel(seconds=0.5)
     with pytest.raises(Held, match="more than 0.5 seconds in all"):
-        for _ in range(3):
-            run("while True: pass", seconds=0.3)
+        for _ in range(9):
+            run("import time; time.sleep(0.4)")
+
+
+def test_replays_have_a_budget_too(kernel):
+    run = kernel(seconds=0.5)
+    run("import os, time; time.sleep(0.4)")
+    with pytest.raises(Held, match="stopped the kernel"):
+        for _ in range(20):
+            run("os._exit(0)")
+
+
+def test_a_kernel_killed_from_outside_gets_a_second_chance(kernel):
+    run = kernel()
+    psutil.Process(int(run("import os; os.getpid()"))).kill()
+    assert run("6 * 7") == "42"
+
+
+def test_a_paused_grader_does_not_charge_the_pause():
+    clock = watch.Clock()
+    clock.tick([])
+    clock.last -= 3600
+    clock.tick([])
+    assert clock.seconds == watch.LONGEST_TICK
+
+
+def test_work_at_the_limits_of_a_submission_still_runs(kernel):
+    assert kernel({f"{n}/{'d/' * 19}f": b"" for n in range(3)}, files=20)("6 * 7") == "42"
 
 
 @pytest.mark.parametrize(
@@ -64,6 +93,7 @@ def test_a_notebook_past_its_whole_time_is_held(kernel):
     ids=["busy machine", "idle machine", "asleep", "many threads queue", "many cores"],
 )
 def test_waiting_for_a_core_is_not_charged(monkeypatch, running, queued, counted):
+    monkeypatch.setattr(watch, "LONGEST_TICK", 10)
     times, schedules = iter([0, 0, 10]), iter([{"1": (5, 5)}, {"1": (5 + running, 5 + queued)}])
     monkeypatch.setattr(watch, "time", type("Time", (), {"monotonic": times.__next__}))
     monkeypatch.setattr(watch, "_schedules", lambda processes: next(schedules))
@@ -96,7 +126,12 @@ def test_forgotten_seeds_give_the_same_run(kernel):
         "%pip install nothing-real",
         "import subprocess, sys; subprocess.check_call([sys.executable, '-m', 'pip', 'install', 'nothing-real'])",
         "try:\n    import google.colab\n    1 / 0\nexcept ImportError:\n    pass",
-        "%matplotlib inline",
+        "%matplotlib widget",
+        "import os; os.chdir('/content/drive/MyDrive/course')",
+        "try:\n    from google.colab import files\nexcept KeyError:\n    pass",
+        "import subprocess; subprocess.check_call(['pip', 'install', 'nothing-real'])",
+        "import pip; pip.main(['install', 'nothing-real'])",
+        "import getpass, multiprocessing; getpass.getuser(); multiprocessing.set_start_method('fork')",
     ],
 )
 def test_leftover_lines_do_not_stop_the_cell(kernel, line):

@@ -58,7 +58,9 @@ def grade_assignment(
         _run(course, assignment, batch, jobs, scheduler)
     else:
         _report_solution(course, assignment, None)
-    attention = [f"{student}: {why}" for student, why in batch.refused.items()] + late.settle(course, assignment)
+    attention = [
+        f"{student}: {why}" for student, why in (batch.refused | batch.store.unfinished).items()
+    ] + late.settle(course, assignment)
     if checks.has_unreleased_tests(course, assignment):
         attention.insert(0, f"source/ has changes that were not used. Run `treegrade release {name}`, then grade.")
     marked = results(course, assignment, check_files=False)

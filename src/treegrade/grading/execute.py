@@ -1,7 +1,6 @@
 """nbgrader's Execute step, with a confined kernel in place of its own, and the judge for hidden tests."""
 
 import contextlib
-import math
 import re
 import sys
 from dataclasses import asdict
@@ -18,11 +17,13 @@ from nbgrader.utils import is_solution
 from treegrade.errors import Held, UserError
 from treegrade.grading.assignment import Assignment
 from treegrade.grading.course import CONFIG
+from treegrade.grading.marks import read_record
 from treegrade.grading.master import SETUP_CELL, grade_id, is_fixed, is_test
 from treegrade.grading.settings import Sandbox
 from treegrade.judge.sitting import Sitting, Verdict, crash
 from treegrade.judge.verdict import NOT_ANSWERED
 from treegrade.sandbox import confine, folders
+from treegrade.sandbox.folders import Files
 from treegrade.sandbox.launcher import Launcher, launcher
 from treegrade.sandbox.policy import MB
 from treegrade.sandbox.session import Session
@@ -30,6 +31,7 @@ from treegrade.sandbox.session import Session
 OUTPUTS = {"stream", "display_data", "update_display_data", "execute_result", "error", "clear_output"}
 COMMS = {"comm_open", "comm_msg"}
 MESSAGE_COST = 2000  # Bytes charged for the smallest output, so that their number is capped too.
+HURRIED = "After several time-outs, this notebook was given less time for each cell."
 UNCONFINED = f"set `c.Sandbox.confine = False` in {CONFIG} to run students' code with all your own rights"
 
 
@@ -56,15 +58,34 @@ class RunNotebook(Execute):
                 f"{assignment.name} cannot be confined here: {why}. Grade Python notebooks on a recent Linux "
                 f"(WSL 2, a container or a virtual machine will do), or {UNCONFINED}."
             )
+        as_saved = report.pop("as_saved", None)
         if report.get("held") or report.get("absent"):
             return nb, resources
-        workspace = Path(resources["metadata"]["path"])
         if not is_python:
-            folders.write(workspace, {n: c for n, c in resources["files"].items() if not n.endswith(".ipynb")})
+            folders.write(Path(resources["metadata"]["path"]), resources["files"])
             return super().preprocess(nb, resources, km)
 
-        limits = Sandbox(config=self.config)
-        self.nb, self.master = nb, assignment.masters[resources["nbgrader"]["notebook"]]
+        self.master = assignment.masters[resources["nbgrader"]["notebook"]]
+        other = from_dict({**nb, "cells": as_saved}) if as_saved else None
+        resources["written"] = self._run_notebook(nb, resources)
+        # Repair is there to help. If the notebook did better as the student left it, that run counts.
+        if other and (lost := self._marks_lost(nb)):
+            written = self._run_notebook(other, resources)
+            if self._marks_lost(other) < lost:
+                other.metadata.treegrade.notes.append(
+                    "It did better in the order in which it was saved, so that counts."
+                )
+                nb, resources["written"] = other, written
+        return nb, resources
+
+    def _marks_lost(self, nb: NotebookNode) -> float:
+        findings = read_record(self.master, nb).findings
+        return sum(q.points - (findings[q.id].marks or 0) for q in self.master.questions if not q.written)
+
+    def _run_notebook(self, nb: NotebookNode, resources: Any) -> Files:
+        """Returns the files that it wrote."""
+        assignment, limits = resources["assignment"], Sandbox(config=self.config)
+        self.nb = nb
         self.record_timing = self.store_widget_state = False
         self.reset_execution_trackers()
         # Output widgets report back to their kernel, which has no use for it.
@@ -78,17 +99,18 @@ class RunNotebook(Execute):
             assignment.files.__getitem__,
             self.master.sources.get(SETUP_CELL, ""),
             assignment.secret,
+            "\n".join(cell.source for cell in nb.cells if not is_test(cell)),
         )
         try:
             for index, cell in enumerate(nb.cells):
                 self.preprocess_cell(cell, resources, index)
-            resources["written"] = self.session.new_files()
+            return self.session.new_files()
         except Held as reason:
-            report.held = str(reason)
+            nb.metadata.treegrade.held = str(reason)
+            return {}
         finally:
             self.session.close()
-        report.name = " ".join(str(self.sitting.name).split())[:100]
-        return nb, resources
+            nb.metadata.treegrade.name = " ".join(str(self.sitting.name).split())[:100]
 
     def preprocess_cell(self, cell: NotebookNode, resources: Any, index: int) -> tuple[NotebookNode, Any]:
         name = grade_id(cell)
@@ -105,6 +127,8 @@ class RunNotebook(Execute):
         else:
             self._run(cell, index)
         cell.execution_count = self.code_cells_executed
+        if self.session.cut_short and is_test(cell):
+            cell.metadata.setdefault("treegrade", NotebookNode())["doubt"] = HURRIED
         return cell, resources
 
     def _run(self, cell: NotebookNode, index: int) -> None:
@@ -177,7 +201,7 @@ def _in_brief(content: dict[str, Any]) -> dict[str, Any]:
 
 def _verdict_outputs(verdict: Verdict, points: float, count: int) -> list[NotebookNode]:
     """The verdict in words for Formgrader, then as the number that nbgrader reads as partial credit."""
-    if verdict.credit is None or math.isnan(verdict.credit):
+    if verdict.credit is None:
         return [v4.new_output("stream", name="stderr", text="This answer waits for the instructor.\n")]
     words = re.sub(r"^\. ", "", f"{verdict.mistake}. {verdict.hint}").strip() or "Correct."
     marks = str(round(points * verdict.credit, 4))

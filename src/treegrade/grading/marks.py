@@ -65,7 +65,9 @@ def read_record(master: Master, notebook: NotebookNode) -> Record:
         # A task, or a test with no answer cell of its own, is about the notebook as a whole.
         whole = is_task(cell) or not question.answer_cells
         own = everything if whole else [part for name in question.answer_cells for part in parts[name]]
-        doubts = (cells[name].metadata.get("treegrade", {}).get("doubt") for name in question.answer_cells)
+        doubts = (
+            cells[name].metadata.get("treegrade", {}).get("doubt") for name in (*question.answer_cells, question.id)
+        )
         if report.get("held"):
             finding = Finding()
         elif report.get("absent"):

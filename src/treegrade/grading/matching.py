@@ -10,7 +10,7 @@ from nbgrader.utils import is_solution
 from rapidfuzz import fuzz
 
 from treegrade.grading import names
-from treegrade.grading.master import Master, grade_id, is_test
+from treegrade.grading.master import Master, grade_id, is_fixed, is_test
 
 ALIKE = 80  # Percent.
 
@@ -21,8 +21,8 @@ def tidy(source: str) -> str:
 
 
 def unfenced(source: str) -> str:
-    """Code that was pasted into Markdown."""
-    return re.sub(r"^[ \t]*```.*$\n?", "", source, flags=re.MULTILINE)
+    """The code in a Markdown cell: its fenced blocks, if it has any."""
+    return "\n".join(re.split(r"^[ \t]*```.*$\n?", source, flags=re.MULTILINE)[1::2]) or source
 
 
 @dataclass
@@ -136,6 +136,11 @@ class Match:
     def added(self) -> list[int]:
         """The student's own cells."""
         return [own for own in self._unclaimed() if self.cells[own].text not in self.spare]
+
+    @property
+    def edited(self) -> list[int]:
+        """The locked cells whose text is not the instructor's."""
+        return [at for at in sorted(self.place) if is_fixed(self.originals[at]) and not self.is_blank(at)]
 
     @property
     def attempted(self) -> bool:

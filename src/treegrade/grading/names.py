@@ -6,15 +6,14 @@ import warnings
 from collections.abc import Iterator
 from functools import lru_cache
 
-MAX_SOURCE = 100_000
+MAX_SOURCE = 20_000
 _MAGIC = re.compile(r"^([ \t]*)[%!].*$", re.MULTILINE)
 _SCOPES = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
 _HIDDEN_SCOPES = (ast.Lambda, ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp)
 
 
-@lru_cache(maxsize=512)
 def statements(source: str) -> tuple[ast.stmt, ...]:
-    """Empty if the cell is not valid Python."""
+    """Empty if the cell is not valid Python, or is too long to be worth parsing."""
     if len(source) > MAX_SOURCE:
         return ()
     try:
@@ -38,18 +37,20 @@ def set_by(statement: ast.AST) -> Iterator[str]:
                 pending.extend(ast.iter_child_nodes(node))
 
 
-def sets(source: str) -> set[str]:
-    return {name for statement in statements(source) for name in set_by(statement)}
+@lru_cache(maxsize=2048)
+def sets(source: str) -> frozenset[str]:
+    return frozenset(name for statement in statements(source) for name in set_by(statement))
 
 
-def uses(source: str) -> set[str]:
+@lru_cache(maxsize=512)
+def uses(source: str) -> frozenset[str]:
     """Names in quotes count too, because that is how a judged test asks for them."""
     found = set()
     for node in (node for statement in statements(source) for node in ast.walk(statement)):
         match node:
             case ast.Name(name, ast.Load()) | ast.Constant(str(name)) if name.isidentifier():
                 found.add(name)
-    return found
+    return frozenset(found)
 
 
 def new_definitions(edited: str, original: str) -> str:

@@ -41,9 +41,12 @@ def read_time(folder: Path, as_nbgrader: bool = False) -> datetime | None:
     try:
         text = _read(folder / TIMESTAMP).decode("utf-8-sig").strip()
         text = text if as_nbgrader else re.sub(r" (?=[+-]\d\d:?\d\d$)", "", text)
-        return parse_utc(text) if text else None
+        when = parse_utc(text) if text else None
     except (OverflowError, OSError, TypeError) as error:
         raise ValueError(error) from error
+    if when and not 1900 < when.year < 9000:  # No zone could be applied to it.
+        raise ValueError(text)
+    return when
 
 
 def receipt_files(receipt: Receipt, when: datetime | None = None) -> Files:

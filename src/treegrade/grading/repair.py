@@ -1,28 +1,33 @@
 """Rebuilds a submission on the instructor's notebook: their tests and order, the student's answers."""
 
-import builtins
-from dataclasses import dataclass, replace
+import copy
+from typing import Any
 
 import nbformat
 from nbformat import NotebookNode
-from nbgrader.utils import is_grade, is_solution
+from nbgrader.utils import is_solution
 
-from treegrade.grading import names
-from treegrade.grading.master import Master, grade_id, is_fixed, is_test
+from treegrade.grading.master import Master, grade_id, is_fixed
 from treegrade.grading.matching import Cell, Match, unfenced
+from treegrade.grading.placement import Added, Placement
 
-MAX_STRAYS = 20
-
-
-@dataclass
-class Added:
-    cell: Cell
-    slot: int  # It goes just before the instructor's cell at this position.
-    answers: int | None = None  # The position of the answer cell that it is part of.
+SKIP = "skip-execution"
 
 
 def repair(match: Match) -> NotebookNode:
-    return _Repair(match).notebook()
+    """If this changes which code runs when, `metadata.treegrade.as_saved` has the cells in the student's order."""
+    placement = Placement(match)
+    built: list[tuple[int | None, NotebookNode]] = []  # With each cell's position in the student's notebook.
+    for slot in range(len(match.originals) + 1):
+        built += [(added.origin, _added_cell(match, added)) for added in placement.added if added.slot == slot]
+        if slot < len(match.originals):
+            built.append((match.place.get(slot), _original_cell(placement, slot)))
+    for position, (_, cell) in enumerate(built):
+        cell.setdefault("id", f"treegrade-{position}")
+    cells, as_saved = [cell for _, cell in built], _as_saved(match, built)
+    report = {"notes": _notes(placement)} | ({"as_saved": as_saved} if _run(as_saved) != _run(cells) else {})
+    metadata = nbformat.from_dict({**match.master.released.metadata, "treegrade": report})
+    return NotebookNode(cells=cells, metadata=metadata, nbformat=4, nbformat_minor=5)
 
 
 def blank(master: Master) -> NotebookNode:
@@ -31,191 +36,71 @@ def blank(master: Master) -> NotebookNode:
     return repair(Match(master, cells))
 
 
-class _Repair:
-    def __init__(self, match: Match) -> None:
-        self.match, self.originals = match, match.originals
-        self.notes: list[str] = []
-        self.doubts: dict[int, str] = {}
-        self.skipped: set[int] = set()
-        self.added = self._place_added()
-        for at in match.answers:
-            (self._find_code if self.originals[at].cell_type == "code" else self._find_text)(at)
-        self._attach_neighbours()
-        self._note_doubts()
-        self._keep_additions_to_locked_cells()
-
-    def _own(self, at: int) -> Cell | None:
-        return self.match.cells[self.match.place[at]] if at in self.match.place else None
-
-    def _place_added(self) -> list[Added]:
-        match, end = self.match, len(self.originals)
-        original_of = {own: at for at, own in match.place.items()}
-        placed = []
-        for own in match.added:
-            before = original_of.get(max((o for o in original_of if o < own), default=-1), -1)
-            after = original_of.get(min((o for o in original_of if o > own), default=-1), end)
-            # Among cells that are out of order, early is safe: later cells may need what this one defines.
-            slot = before + 1 if before in match.answers else min(before + 1, after)
-            while slot < after and slot not in match.place and not is_test(self.originals[slot]):
-                slot += 1  # After the cells that are being restored, up to the first test.
-            placed.append(Added(match.cells[own], slot))
-        return placed
-
-    def _source(self, at: int) -> str:
-        original = self.originals[at]
-        return self.match.master.sources.get(grade_id(original), original.source)
-
-    def _wanted(self, at: int) -> set[str]:
-        """The variables that this answer cell is there to set."""
-        wanted = names.sets(self.originals[at].source)
-        later = range(at + 1, len(self.originals))
-        first_test = next((other for other in later if is_test(self.originals[other])), len(self.originals))
-        for other in range(first_test, len(self.originals)):
-            if is_solution(self.originals[other]):
-                break
-            wanted |= names.uses(self._source(other)) - self._set_elsewhere(at) - set(dir(builtins))
-        return wanted
-
-    def _set_elsewhere(self, at: int) -> set[str]:
-        others = [other for other, cell in enumerate(self.originals) if cell.cell_type == "code" and other != at]
-        earlier = (self._own(other) for other in self.match.answers if other < at)
-        sources = [*map(self._source, others), *(cell.source for cell in earlier if cell)]
-        return {name for source in sources for name in names.sets(source)}
-
-    def _find_code(self, at: int) -> None:
-        """An answer cell is empty or gone, so look for its variables in the student's own cells."""
-        match, own = self.match, self._own(at)
-        if at in match.recognised and not match.is_blank(at) or at in match.place and not self.added:
-            return
-        wanted, stub = self._wanted(at), names.sets(self.originals[at].source)
-        if own and not match.is_blank(at) and names.sets(own.source) & wanted:
-            return
-        if not own and any(stub & names.sets(c.source) for o in match.answers if o < at and (c := self._own(o))):
-            self.skipped.add(at)
-        code = [added for added in self.added if added.cell.kind == "code"]
-        if not (found := [added for added in code if names.sets(added.cell.source) & wanted]):
-            return
-        later = range(at + 1, len(self.originals))
-        users = (o for o in later if o in match.given and names.uses(self._source(o)) & wanted)
-        deadline = next(users, at + 1)
-        if in_time := [added for added in found if added.slot <= deadline]:
-            found = in_time
-        else:
-            found = self._bring_forward(min(found, key=lambda added: added.slot).slot, found, deadline)
-        for added in found:
-            added.answers = at
-            if added.slot <= at and match.is_blank(at) and names.sets(added.cell.source) & stub:
-                self.skipped.add(at)  # The placeholder would overwrite the answer.
-        self.notes.append(f"The answer to {grade_id(self.originals[at])} was found in another cell.")
-
-    def _bring_forward(self, slot: int, found: list[Added], deadline: int) -> list[Added]:
-        """Run the answer before its tests, along with the student's cells that lead up to it."""
-        run = [added for added in self.added if added.slot == slot and added.cell.kind == "code"]
-        run = run[: max(position for position, added in enumerate(run) if added in found) + 1]
-        # Past other answers it may be part of those too, so there it also stays where it is.
-        if not any(deadline <= other < slot for other in self.match.answers):
-            self.added = [added for added in self.added if not any(added is moved for moved in run)]
-        run = [replace(added, slot=deadline) for added in run]
-        self.added += run
-        return run
-
-    def _find_text(self, at: int) -> None:
-        """A written answer may have been typed into the question above it."""
-        prompt = self._own(at - 1)
-        if self.match.is_blank(at) and prompt and prompt.kind == "markdown" and at - 1 in self.match.given:
-            asked = self.match.texts[at - 1].splitlines()
-            if typed := [line for line in prompt.text.splitlines() if line not in asked]:
-                self.added.append(Added(Cell("markdown", "\n\n".join(typed)), at + 1, at))
-
-    def _attach_neighbours(self) -> None:
-        """A cell beside an answer cell is read as part of that answer."""
-        match = self.match
-        for added in (added for added in self.added if added.answers is None):
-            cell = added.cell
-            foreign = cell.grade_id and cell.grade_id not in match.known_ids
-            beside = [at for at in (added.slot - 1, added.slot) if at in match.answers]
-            alike = [at for at in beside if self.originals[at].cell_type == cell.kind]
-            empty = [at for at in alike or beside if match.is_blank(at) and (alike or is_grade(self.originals[at]))]
-            copied = [at for at in match.answers if cell.grade_id == grade_id(self.originals[at])]
-            added.answers = next(iter(empty or copied or ([] if foreign else alike)), None)
-
-    def _note_doubts(self) -> None:
-        """Where what stands in an answer cell might not be the whole story, the instructor decides."""
-        match = self.match
-        for at in match.answers:
-            original, found = self.originals[at], at in match.recognised
-            if found and not match.is_blank(at):
-                continue
-            # Scratch code is everywhere, so it is no reason to doubt a code cell that is plainly empty.
-            if is_grade(original) and not (found and original.cell_type == "code"):
-                others = (added for added in self.added if added.cell.kind == original.cell_type)
-                strays = [added for added in others if added.answers is None or not (found or added.answers == at)]
-                self.added += [Added(Cell("raw", stray.cell.source), at + 1, at) for stray in strays[:MAX_STRAYS]]
-                if strays:
-                    self.doubts[at] = "The answer is not in its cell, so the student's other cells are shown with it."
-            answered = any(added.answers == at for added in self.added)
-            if not answered and match.place.keys().isdisjoint((at - 1, at, at + 1)):
-                self.doubts[at] = "This question is not in the student's notebook, which may be an earlier release."
-
-    def _keep_additions_to_locked_cells(self) -> None:
-        """Colab and VS Code let students type in locked cells, and an answer may rest on an import there."""
-        edited = [at for at in self.match.place if is_fixed(self.originals[at]) and not self.match.is_blank(at)]
-        for at in edited:
-            own = self._own(at)
-            if own and own.kind == "code" and (extra := names.new_definitions(own.source, self._source(at))):
-                if is_test(self.originals[at]):
-                    self.added.append(Added(Cell("code", extra), at))
-                else:
-                    self.added.insert(0, Added(Cell("code", extra), at + 1))
-        if edited:
-            self.notes.append(f"The instructor's current text was used for {self._named(edited)}.")
-
-    def _named(self, positions: list[int]) -> str:
-        return ", ".join(grade_id(self.originals[at]) or f"cell {at + 1}" for at in sorted(positions))
-
-    def notebook(self) -> NotebookNode:
-        match = self.match
-        cells = []
-        for slot in range(len(self.originals) + 1):
-            cells += [self._added_cell(added) for added in self.added if added.slot == slot]
-            cells += [self._original_cell(slot)] if slot < len(self.originals) else []
-        for position, cell in enumerate(cells):
-            cell.setdefault("id", f"treegrade-{position}")
-        order = [own for _, own in sorted(match.place.items())]
-        if missing := [at for at, cell in enumerate(self.originals) if at not in match.place and grade_id(cell)]:
-            self.notes.append(f"Missing cells were put back: {self._named(missing)}.")
-        if order != sorted(order):
-            self.notes.append("Cells were put back in their original order.")
-        metadata = {**match.master.released.metadata, "treegrade": {"notes": self.notes}}
-        return nbformat.from_dict({"cells": cells, "metadata": metadata, "nbformat": 4, "nbformat_minor": 5})
-
-    def _added_cell(self, added: Added) -> dict[str, object]:
-        part_of = "" if added.answers is None else grade_id(self.originals[added.answers])
-        cell = added.cell
-        return _new_cell(cell.kind, cell.source, {"treegrade": {"added": True, "answers": part_of}}, cell.attachments)
-
-    def _original_cell(self, at: int) -> dict[str, object]:
-        original, own = self.originals[at], self._own(at)
-        kind, source, attachments = original.cell_type, self._source(at), original.get("attachments", {})
-        metadata = nbformat.from_dict(original.metadata)
-        if own and not is_fixed(original):
-            source, attachments = own.source, attachments | own.attachments
-            if own.kind != kind and is_solution(original):
-                source = unfenced(source) if kind == "code" else source
-                self.notes.append(f"{grade_id(original)} was changed back to a {kind} cell.")
-            elif own.kind != kind and kind != "code":
-                kind = own.kind
-        if checksum := self.match.master.checksums.get(grade_id(original)):
-            metadata.nbgrader.checksum = checksum
-        if is_solution(original):
-            metadata.treegrade = {"blank": self.match.is_blank(at), "doubt": self.doubts.get(at, "")}
-        if at in self.skipped:
-            metadata.tags = [*metadata.get("tags", []), "skip-execution"]
-        return _new_cell(kind, source, metadata, attachments) | ({"id": original.id} if "id" in original else {})
+def _as_saved(match: Match, built: list[tuple[int | None, NotebookNode]]) -> list[NotebookNode]:
+    ordered, seen, position = [], set(), -1
+    for origin, cell in built:
+        if origin is None:  # It follows whichever cell it follows in the repaired notebook.
+            ordered.append((position, cell))
+        elif origin not in seen:
+            seen.add(position := origin)
+            if is_solution(cell) and cell.cell_type == "code":
+                cell = copy.deepcopy(cell)
+                tags = [tag for tag in cell.metadata.get("tags", []) if tag != SKIP]
+                cell.metadata.tags = tags if match.cells[origin].kind == "code" else [*tags, SKIP]
+            ordered.append((position, cell))
+    return [cell for _, cell in sorted(ordered, key=lambda pair: pair[0])]
 
 
-def _new_cell(kind: str, source: str, metadata: object, attachments: object) -> dict[str, object]:
-    extra: dict[str, object] = {"attachments": attachments} if attachments else {}
+def _run(cells: list[NotebookNode]) -> list[str]:
+    return [cell.source for cell in cells if cell.cell_type == "code" and SKIP not in cell.metadata.get("tags", [])]
+
+
+def _notes(placement: Placement) -> list[str]:
+    match = placement.match
+    labelled = [at for at, cell in enumerate(match.originals) if grade_id(cell)]
+    retyped = [at for at in match.answers if (own := placement.own(at)) and own.kind != match.originals[at].cell_type]
+    repairs = {
+        "Missing cells were put back: {}.": [at for at in labelled if at not in match.place],
+        "Answers were found in other cells: {}.": placement.found_elsewhere,
+        "Cells were changed back to their original type: {}.": retyped,
+        "The instructor's current text was used for {}.": match.edited,
+    }
+    notes = [
+        note.format(", ".join(grade_id(match.originals[at]) for at in positions))
+        for note, positions in repairs.items()
+        if positions
+    ]
+    order = [own for _, own in sorted(match.place.items())]
+    return notes + ([] if order == sorted(order) else ["Cells were put back in their original order."])
+
+
+def _added_cell(match: Match, added: Added) -> NotebookNode:
+    part_of = "" if added.answers is None else grade_id(match.originals[added.answers])
+    metadata = {"treegrade": {"added": True, "answers": part_of}}
+    return _new_cell(added.cell.kind, added.cell.source, metadata, added.cell.attachments)
+
+
+def _original_cell(placement: Placement, at: int) -> NotebookNode:
+    match, original, own = placement.match, placement.originals[at], placement.own(at)
+    kind, source, attachments = original.cell_type, placement.source(at), original.get("attachments", {})
+    if own and not is_fixed(original):
+        attachments = attachments | own.attachments
+        kind = kind if is_solution(original) or kind == "code" else own.kind
+        source = unfenced(own.source) if own.kind != kind == "code" else own.source
+    cell = _new_cell(kind, source, original.metadata, attachments)
+    if "id" in original:
+        cell.id = original.id
+    if checksum := match.master.checksums.get(grade_id(original)):
+        cell.metadata.nbgrader.checksum = checksum
+    if is_solution(original):
+        cell.metadata["treegrade"] = {"blank": match.is_blank(at), "doubt": placement.doubts.get(at, "")}
+    if at in placement.skipped:
+        cell.metadata.tags = [*cell.metadata.get("tags", []), SKIP]
+    return cell
+
+
+def _new_cell(kind: str, source: str, metadata: Any, attachments: Any) -> NotebookNode:
+    extra: dict[str, Any] = {"attachments": attachments} if attachments else {}
     if kind == "code":
         extra = {"outputs": [], "execution_count": None}
-    return {"cell_type": kind, "source": source, "metadata": metadata, **extra}
+    return nbformat.from_dict({"cell_type": kind, "source": source, "metadata": metadata, **extra})

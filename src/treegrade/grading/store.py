@@ -1,6 +1,7 @@
 """Keeps a graded submission, so that a kill at any moment leaves work that the next run can see is unfinished."""
 
 import contextlib
+import os
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -34,7 +35,7 @@ def staged(folder: Path, files: Files, mode: int | None = None) -> Iterator[None
         folders.remove(leftover)
     try:
         folders.write(new, files)
-        for name in files if mode else ():
+        for name in files if mode and os.name == "posix" else ():  # Windows cannot replace a read-only file.
             (new / name).chmod(mode or 0)
         yield
         if folder.exists():
@@ -51,6 +52,7 @@ class Store:
         self.writer = Writer(course, assignment)
         self.converter = autograde(course)
         _, self.later_steps = pipeline.configured_steps(assignment)
+        self.unfinished: dict[str, str] = {}  # Marked, but left for the next run to finish, and why.
         own = tables.submitted_notebooks
         query = (
             select(tables.submissions.c.student_id, tables.records.c.fingerprint)
@@ -63,9 +65,11 @@ class Store:
                 self.fingerprints.setdefault(student, set()).add(stored)
 
     def is_done(self, student: str, work: Work) -> bool:
-        now = fingerprint(self.assignment, work)
-        marker = self.course.autograded(self.assignment.name, student) / MARKER
-        return self.fingerprints.get(student) == {now} and marker.is_file() and marker.read_text() == now
+        now, folder = fingerprint(self.assignment, work), self.course.autograded(self.assignment.name, student)
+        kept = [MARKER, *(f"{title}.ipynb" for title in self.assignment.masters)]
+        if self.fingerprints.get(student) != {now} or not all((folder / name).is_file() for name in kept):
+            return False
+        return (folder / MARKER).read_bytes() == now.encode()
 
     def update_receipts(self, student: str, work: Work) -> None:
         """The same work may have been handed in again, and feedback finds its way back by these."""
@@ -76,17 +80,19 @@ class Store:
             folders.write(folder, {name: work.receipts[name] for name in stale})
 
     def save(self, student: str, work: Work, outcome: Outcome) -> None:
-        now, folder = (
-            fingerprint(self.assignment, work),
-            self.course.autograded(self.assignment.name, student),
-        )
+        now, folder = fingerprint(self.assignment, work), self.course.autograded(self.assignment.name, student)
         before = self._graded_by_nbgrader(folder) if None in self.fingerprints.get(student, ()) else {}
-        files = pipeline.merge(outcome.files, {**work.receipts, MARKER: now.encode()})
+        files = pipeline.merge(outcome.files, {**work.receipts, MARKER: b""})
         with staged(folder, files, int(str(self.converter.permissions), 8)):
             self.writer.save(student, outcome.records, now, before)
         self.fingerprints[student] = {now}
-        self._run_later_steps(student, folder)
+        try:
+            self._run_later_steps(student, folder)
+        except Exception as error:
+            self.unfinished[student] = f"a step in the course's config failed ({type(error).__name__}: {error!s:.200})"
+            return
         self.run_hook("post", student)
+        folders.write(folder, {MARKER: now.encode()})
 
     def _graded_by_nbgrader(self, folder: Path) -> dict[str, Record]:
         """The answers to which any manual marks were given, in a course that is new to treegrade."""

@@ -20,6 +20,7 @@ TIMESTAMP = "timestamp.txt"
 RECEIPTS = (TIMESTAMP, "submission_secret.txt", ".receipt.json")
 CLUTTER = {".git", ".venv", "venv", "__MACOSX", ".DS_Store"}
 MAX_CELLS = 2000
+MAX_CODE_MB = 5
 PICTURES = ("image/png", "image/jpeg", "image/gif")
 
 
@@ -61,7 +62,10 @@ def cells_of(name: str, notebook: Any) -> list[Cell]:
         case {"cells": list(cells)} if len(cells) > MAX_CELLS:
             raise Held(f"{name} has more than {MAX_CELLS:,} cells")
         case {"cells": list(cells)}:
-            return [_cell(cell) for cell in cells if isinstance(cell, dict)]
+            found = [_cell(cell) for cell in cells if isinstance(cell, dict)]
+            if sum(len(cell.source) for cell in found if cell.kind == "code") > MAX_CODE_MB * MB:
+                raise Held(f"{name} has more than {MAX_CODE_MB} MB of code")
+            return found
     raise Held(f"{name} cannot be read: it has no cells")
 
 

@@ -47,13 +47,11 @@ class Writer:
             comment["auto_comment"] = "No response." if name in record.unanswered and not record.held else None
         for question in self.assignment.masters[title].questions:
             earlier = before.findings.get(question.id) if before else None
-            _mark(
-                question,
-                record.findings[question.id],
-                earlier,
-                grades[question.id],
-                comments.get(question.id, {}),
+            # A test has no comment of its own. It shares its answer cell's.
+            comment = next(
+                (comments[name] for name in (question.id, *question.answer_cells[-1:]) if name in comments), {}
             )
+            _mark(question, record.findings[question.id], earlier, grades[question.id], comment)
         for table, rows in ((tables.grades, grades), (tables.comments, comments)):
             if rows:
                 db.execute(
@@ -66,24 +64,18 @@ class Writer:
 def _mark(
     question: Question, now: Finding, before: Finding | None, grade: dict[str, Any], comment: dict[str, Any]
 ) -> None:
-    """A manual mark belongs to the answer that it was given to. It is set aside while the answer is another."""
-    manual = {
-        "marks": grade["manual_score"],
-        "extra": grade["extra_credit"],
-        "comment": comment.get("manual_comment"),
-    }
-    earlier: dict[str, Any] | None
-    if manual["marks"] is not None:
-        earlier = manual | {"answer_digest": (before or now).answer_digest}
-    else:
-        earlier = before.earlier if before and grade["needs_manual_grade"] else None
-    grade["auto_score"] = now.marks
+    """What a marker gave belongs to the answer that they saw. It is set aside while the answer is another."""
+    given = {"marks": grade["manual_score"], "extra": grade["extra_credit"], "comment": comment.get("manual_comment")}
+    earlier = before.earlier if before and grade["needs_manual_grade"] else None
+    if given["marks"] is not None or not earlier and (given["extra"] or given["comment"]):
+        earlier = given | {"answer_digest": (before or now).answer_digest}
     if earlier:
-        stands = earlier["answer_digest"] == now.answer_digest and earlier["marks"] <= question.points
+        stands = earlier["answer_digest"] == now.answer_digest and (earlier["marks"] or 0) <= question.points
         grade["manual_score"], grade["extra_credit"] = (earlier["marks"], earlier["extra"]) if stands else (None, None)
-        if comment and (manual["marks"] is not None or stands):
+        if comment and given["comment"] in (None, earlier["comment"]):
             comment["manual_comment"] = earlier["comment"] if stands else None
         now.earlier = None if stands else earlier
+    grade["auto_score"] = now.marks
     grade["needs_manual_grade"] = grade["manual_score"] is None and (now.marks is None or now.earlier is not None)
 
 

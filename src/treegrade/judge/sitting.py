@@ -1,6 +1,8 @@
 """One student before the judge: fetches their answers, and turns each hidden test into a verdict."""
 
+import builtins
 import os
+import random
 import re
 import reprlib
 import sys
@@ -24,6 +26,8 @@ PRINTS = Mistake(
     "Your function shows its result but hands nothing back. End it with `return`.",
     reteach="print shows a value to a person; return hands it to the code that called the function.",
 )
+
+KNOWN_ERRORS = {*dir(builtins), "CellTimeoutError", "DeadKernelError", "ResourceLimitError"}
 
 _active: ContextVar["Sitting"] = ContextVar("sitting")
 _brief = reprlib.Repr()
@@ -50,7 +54,10 @@ class Sitting:
         read: Callable[[str], bytes],
         setup_source: str = "",
         secret: str = "",
+        own_text: str = "",
     ) -> None:
+        """`own_text` is what the student has seen, and so may be quoted back to them."""
+        self.own_text = own_text
         self.ask, self.read, self.setup_source, self.secret = ask, read, setup_source, secret
         self.name: Any = ""
         self.values: dict[str, str] = {}
@@ -61,6 +68,7 @@ class Sitting:
         self.values, self.facts = {}, {}
         verdict = partial(Verdict, values=self.values, facts=self.facts)
         token = _active.set(self)
+        _seed()
         try:
             with warnings.catch_warnings(action="ignore"):
                 exec(_compiled(test), {"__name__": "hidden_test"})
@@ -91,6 +99,7 @@ class Sitting:
             if not self.setup_source:
                 raise LookupError("this notebook has no locked cell with the id `setup`")
             namespace = {"NAME": self.name, "print": lambda *args, **kwargs: None}
+            _seed()
             exec(_compiled(self.setup_source), namespace)
             self._setup = SimpleNamespace(**namespace)
         return self._setup
@@ -120,7 +129,10 @@ class Sitting:
             case {"missing": True} | {"error": "NotImplementedError"}:
                 raise Mistake(NOT_ANSWERED, f"The notebook, run from the top, has no finished `{variable}`.")
             case {"error": str(error), "message": str(message)}:
-                raise crash(f"`{variable}`", error, message)
+                # The error came from a hidden input, which its name or message could carry out.
+                unknown = re.fullmatch(r"name '(\w+)' is not defined", message)
+                safe = unknown and re.search(rf"\b{unknown[1]}\b", self.own_text)
+                raise crash(f"`{variable}`", error if error in KNOWN_ERRORS else "Exception", message if safe else "")
         raise TOO_LARGE
 
 
@@ -129,9 +141,7 @@ def crash(subject: str, error: str, message: str) -> Crash:
     if error == "CellTimeoutError":
         found = Crash("Never finishes", f"{subject} ran out of time. Look for a loop that cannot end.")
     else:
-        # Other messages may quote the hidden test's input.
-        unknown = re.fullmatch(r"name '\w{1,60}' is not defined", message)
-        detail = f"{error}: {message}" if unknown else error
+        detail = f"{error}: {message[:100]}" if message and error == "NameError" else error
         found = Crash(f"Stops with {error}", f"{subject} stopped with {detail}. Restart, run all, and test it.")
     found.error = error
     return found
@@ -150,6 +160,14 @@ def current() -> Sitting:
     own = Sitting(partial(answer, namespace), lambda name: Path(name).read_bytes())
     own._setup = SimpleNamespace(**namespace)
     return own
+
+
+def _seed() -> None:
+    """As the kernel is seeded, so that a test or a setup cell that forgot to gives the same marks every time."""
+    import numpy as np
+
+    random.seed(0)
+    np.random.seed(0)
 
 
 @lru_cache(maxsize=256)

@@ -2,7 +2,6 @@
 
 import contextlib
 import ctypes
-import mmap
 import multiprocessing
 import os
 import random
@@ -12,7 +11,8 @@ from functools import wraps
 from pathlib import Path
 from typing import Any
 
-_semaphores: list[mmap.mmap] = []
+SEMAPHORE_SIZE = 64
+_semaphores: list[object] = []
 
 
 def fix_randomness() -> None:
@@ -48,7 +48,7 @@ def forgive_metadata(scratch: Path) -> None:
 
 
 def keep_semaphores_private() -> None:
-    """`multiprocessing` keeps its locks in /dev/shm, which the whole machine shares. Use our own memory."""
+    """`multiprocessing` keeps its locks in /dev/shm, which the whole machine shares. Use the scratch folder."""
     import _multiprocessing
     from multiprocessing import heap
 
@@ -58,20 +58,15 @@ def keep_semaphores_private() -> None:
         SEM_VALUE_MAX = real.SEM_VALUE_MAX
 
         def __new__(cls, kind: int, value: int, maxvalue: int, name: str, unlink: bool) -> Any:
-            _semaphores.append(memory := mmap.mmap(-1, mmap.PAGESIZE))
-            address = ctypes.addressof(ctypes.c_char.from_buffer(memory))
+            _semaphores.append(memory := heap.BufferWrapper(SEMAPHORE_SIZE))
+            address = ctypes.addressof(ctypes.c_char.from_buffer(memory.create_memoryview()))
             ctypes.CDLL(None).sem_init(ctypes.c_void_p(address), 1, value)
             return real._rebuild(address, kind, maxvalue, None)
 
     _multiprocessing.SemLock = PrivateSemLock
     heap.Arena._dir_candidates = []  # type: ignore[attr-defined]
-    multiprocessing.set_start_method("fork", force=True)
-
-
-def skip_installs(home: Path) -> None:
-    """`python -m pip install` in a subprocess succeeds and does nothing."""
-    (home / "pip.py").touch()
-    os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, [str(home), os.environ.get("PYTHONPATH")]))
+    default: Any = multiprocessing.context._default_context
+    default._default_context = multiprocessing.get_context("fork")
 
 
 def import_from_here() -> None:

@@ -32,4 +32,5 @@ def answer(namespace: dict[str, Any], variable: str, call: Any = None) -> dict[s
     except TooLarge:
         return {"too_large": True}
     except BaseException as error:  # exit() in an answer is one more way to be wrong
-        return {"error": type(error).__name__, "message": str(error)[:200]}
+        builtin = next(kind for kind in type(error).__mro__ if kind.__module__ == "builtins")
+        return {"error": builtin.__name__, "message": str(error)[:200]}

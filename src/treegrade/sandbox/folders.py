@@ -4,9 +4,11 @@ import os
 import shutil
 import subprocess
 from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
 from pathlib import Path
 
 MAX_DEPTH = 20
+MAX_PATH = 600
 
 Files = dict[str, bytes]  # By relative path, with forward slashes.
 
@@ -16,24 +18,26 @@ class TooMuch(Exception):
 
 
 def walk(
-    folder: Path, max_entries: int, skip: Callable[[str], bool] = lambda name: False
+    folder: Path, max_entries: int, skip: Callable[[str], bool] = lambda name: False, inside: str = ""
 ) -> Iterator[tuple[str, os.stat_result]]:
-    """The regular files below `folder`, by relative path."""
+    """The regular files below `folder`, by relative path. The prefix `inside` does not count towards the limits."""
     pending, seen = [""], 0
     while pending:
         prefix = pending.pop()
-        if prefix.count("/") > MAX_DEPTH:
+        if prefix.removeprefix(inside).count("/") > MAX_DEPTH:
             raise TooMuch(f"folders nested more than {MAX_DEPTH} deep")
-        with os.scandir(folder / prefix) as entries:
-            for entry in entries:
-                if skip(entry.name):
-                    continue
+        # Whoever fills the folder may still be deleting from it.
+        with suppress(FileNotFoundError, NotADirectoryError), os.scandir(folder / prefix) as entries:
+            for entry in (entry for entry in entries if not skip(entry.name)):
                 if (seen := seen + 1) > max_entries:
                     raise TooMuch(f"more than {max_entries:,} files")
+                if len(os.fsencode(prefix.removeprefix(inside) + entry.name)) > MAX_PATH:
+                    raise TooMuch(f"a path of more than {MAX_PATH} bytes")
                 if entry.is_dir(follow_symlinks=False):
                     pending.append(f"{prefix}{entry.name}/")
                 elif entry.is_file(follow_symlinks=False):
-                    yield prefix + entry.name, entry.stat(follow_symlinks=False)
+                    with suppress(FileNotFoundError):
+                        yield prefix + entry.name, entry.stat(follow_symlinks=False)
 
 
 def read(folder: Path, max_bytes: float, max_entries: int, skip: Callable[[str], bool] = lambda name: False) -> Files:

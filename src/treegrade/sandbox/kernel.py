@@ -36,7 +36,8 @@ class Kernel:
         folders.write(self.scratch / "work", files)
         (self.scratch / "home").mkdir()
         given = sum(map(len, files.values()))
-        self.policy = replace(policy, disk=policy.disk + given, files=policy.files + 2 * len(files))
+        entries = sum(name.count("/") + 1 for name in files)
+        self.policy = replace(policy, disk=policy.disk + given, files=policy.files + entries)
         self.buffer = bytearray()
         self.step = 0  # The statement of the current cell that was last begun.
         self.clock = watch.Clock()

@@ -81,7 +81,7 @@ class Launcher:
         return Started(int(pid), channel, lifeline.close)
 
     def _start_cold(self, scratch: Path, settings: dict[str, Any]) -> Started:
-        arguments = ["run_cold", str(scratch), json.dumps(settings)]
+        arguments = ["run_cold", str(scratch), json.dumps(settings), str(os.getpid())]
         process = self._spawn(arguments, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
         channel, relay = socket.socketpair()
         # Windows can neither pass a socket to a child nor wait on a pipe with a time limit.
@@ -102,6 +102,7 @@ class Launcher:
             "NBGRADER_EXECUTION": "autograde",
             "PATH": os.pathsep.join([str(Path(self.python).parent), os.defpath]),
             "PYTHONHASHSEED": "0",
+            "USER": "student",
             "PYTHONUSERBASE": site.getuserbase(),
             **self.variables,
         }

@@ -1,7 +1,10 @@
 """Lines that a student needed in Colab or at home, and that must not fail an answer here."""
 
 import ast
+import os
 import re
+import sys
+from functools import wraps
 from pathlib import Path
 from typing import Any
 
@@ -31,7 +34,12 @@ class ColabImports(ast.NodeTransformer):
 
     def visit_Try(self, node: ast.Try) -> ast.AST:
         """Code that asks whether it is in Colab gets the true answer."""
-        return node
+        caught = " ".join(ast.unparse(handler.type) if handler.type else "Exception" for handler in node.handlers)
+        return (
+            node
+            if re.search(r"\b(Import|ModuleNotFound)Error|\b(Base)?Exception", caught)
+            else self.generic_visit(node)
+        )
 
     def visit_Import(self, node: ast.Import) -> Any:
         names = [alias.asname or "google" for alias in node.names if alias.name.startswith("google.colab")]
@@ -47,3 +55,26 @@ class ColabImports(ast.NodeTransformer):
 def _bind(names: list[str], at: ast.stmt) -> list[ast.stmt]:
     bindings = (ast.Assign([ast.Name(name, ast.Store())], ast.Name(COLAB, ast.Load())) for name in names)
     return [ast.copy_location(binding, at) for binding in bindings]
+
+
+def ignore_colab_folders() -> None:
+    """The files that were in Drive are beside the notebook here, so a move to that folder stays put."""
+    change = os.chdir
+
+    @wraps(change)
+    def chdir(path: Any) -> None:
+        if not re.match(r"/content\b|/?g?drive/My ?Drive", str(path)):
+            change(path)
+
+    os.chdir = chdir
+
+
+def skip_installs(home: Path) -> None:
+    """pip succeeds and does nothing: as a program, as `python -m pip`, and as a module."""
+    (home / "pip.py").write_text("def main(*args):\n    return 0\n")
+    for program in ("pip", "pip3"):
+        with os.fdopen(os.open(home / program, os.O_CREAT | os.O_WRONLY, 0o755), "w") as script:
+            script.write("#!/bin/sh\n")
+    sys.path.insert(0, str(home))
+    for variable in ("PATH", "PYTHONPATH"):
+        os.environ[variable] = os.pathsep.join(filter(None, [str(home), os.environ.get(variable)]))

@@ -3,6 +3,7 @@
 Packing keeps a value and leaves its class behind, so no method that a student wrote comes along.
 """
 
+import math
 import numbers
 import sys
 from collections.abc import Iterable, Mapping, Set
@@ -100,6 +101,11 @@ def unpack(data: Any) -> Any:
             return [visit(inner, depth + 1) for inner in items]
 
         match item:
+            case ["set" | "dict", *members]:
+                room -= len(members) ** 2 // 1000  # Keys can be chosen to collide, which takes quadratic time.
+                if room < 0:
+                    raise TooLarge
+        match item:
             case str() if len(item) > MAX_TEXT:
                 raise TooLarge
             case str():
@@ -120,8 +126,8 @@ def unpack(data: Any) -> Any:
                 return _series(*each(parts))
             case ["table", *parts]:
                 return _table(*each(parts))
-            case ["estimator", str(kind), ["dict", *pairs]]:
-                return Estimator(visit(kind, depth), dict(each(pairs)))
+            case ["estimator", str(kind), ["dict", *_] as params]:
+                return Estimator(visit(kind, depth), visit(params, depth + 1))
             case ["opaque", str(kind)]:
                 return Opaque(visit(kind, depth))
         raise ValueError("not plain data")
@@ -134,7 +140,7 @@ def _array(kind: str, shape: list[int], items: list[Any]) -> Any:
 
     # Text arrays pad every item to the longest, and an empty array may claim any number of rows.
     padded = kind == "U" and len(items) * max(map(len, items), default=0)
-    if padded > 10 * MAX_ITEMS or max(shape) > MAX_ITEMS:
+    if padded > 10 * MAX_ITEMS or math.prod(filter(None, shape[:32])) > MAX_ITEMS:
         raise TooLarge
     dtype = {"b": bool, "i": np.int64, "u": np.int64, "f": float}.get(kind, object)
     array = np.fromiter(items, dtype, len(items)).reshape(shape)

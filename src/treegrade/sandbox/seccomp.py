@@ -6,6 +6,7 @@ tracing, namespaces, shared memory, and every call that Linux adds later.
 
 import ctypes
 import errno
+import mmap
 import os
 import struct
 import tempfile
@@ -20,7 +21,7 @@ ALLOWED = """
     fstatfs fsync ftruncate futex get_mempolicy getcpu getcwd getdents getdents64 getegid geteuid getgid
     getgroups getitimer getpeername getpgid getpgrp getpid getppid getpriority getrandom getresgid getresuid
     getrlimit getrusage getsid getsockname getsockopt gettid gettimeofday getuid link linkat lseek lstat
-    madvise membarrier mincore mkdir mkdirat mmap mprotect mremap msync munmap nanosleep newfstatat pause pipe
+    madvise membarrier mincore mkdir mkdirat mprotect mremap msync munmap nanosleep newfstatat pause pipe
     pipe2 poll ppoll pread64 preadv preadv2 pselect6 pwrite64 pwritev pwritev2 read readlink readlinkat readv
     recvfrom recvmsg rename renameat renameat2 restart_syscall rmdir rseq rt_sigaction rt_sigpending
     rt_sigprocmask rt_sigreturn rt_sigsuspend rt_sigtimedwait sched_get_priority_max sched_get_priority_min
@@ -68,6 +69,8 @@ def _rules(network: bool, signal_only: int | None) -> Iterator[tuple[int, str, l
     ):
         yield from ((ALLOW, name, [(position, INT, value)]) for value in values)
     yield ALLOW, "clone", [(0, CLONE_NAMESPACES_OR_PARENT, 0)]
+    # Memory that is both shared and anonymous counts against no limit.
+    yield from ((ALLOW, "mmap", [(3, flag, 0)]) for flag in (mmap.MAP_SHARED, mmap.MAP_ANONYMOUS))
     # A datagram pair could send to any socket by name.
     yield ALLOW, "socketpair", [(0, INT, AF_UNIX), (1, 0xF, SOCK_STREAM)]
     # Early Landlock lets a file that is opened for reading be truncated.

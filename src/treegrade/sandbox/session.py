@@ -1,6 +1,6 @@
 """A notebook's run. When a cell takes its kernel down, a new kernel catches up and carries on."""
 
-import math
+import errno
 from dataclasses import asdict, dataclass
 from typing import Any
 
@@ -12,6 +12,7 @@ from .launcher import Launcher
 from .policy import Policy
 
 MAX_RESTARTS = 40
+SECOND_CHANCES = 2  # A kernel may have been killed from outside, as when the machine is short of memory.
 
 
 @dataclass
@@ -24,29 +25,34 @@ class _Cell:
 class Session:
     def __init__(self, launcher: Launcher, policy: Policy, files: Files, seconds: float) -> None:
         self.launcher, self.policy, self.given, self.seconds = launcher, policy, files, seconds
-        self.spent = 0.0
+        self.spent = self.hung = self.replayed = 0.0
         self.restarts = 0
+        self.cut_short = False  # Something was stopped before its usual time, so a failure may not be deserved.
         self.history: list[tuple[_Cell, float]] = []
         self.kernel: Kernel | None = None
 
     def run(self, source: str, role: str, seconds: float | None, listener: Listener) -> dict[str, Any]:
         """Run a cell. The reply has `error` and `message` if it failed."""
-        kernel, cell = self._ready(), _Cell(source, role)
-        self.history.append((cell, seconds or math.inf))
-        reply = self._request(kernel, asdict(cell), seconds, listener)
-        if self.kernel is None:
-            cell.stop = kernel.step
+        cell = _Cell(source, role)
+        reply, step = self._request(asdict(cell), seconds or self.seconds, listener)
+        cell.stop = None if self.kernel else step
+        self.history.append((cell, seconds or self.seconds))
         return reply
 
     def ask(self, variable: str, call: Any, seconds: float | None) -> dict[str, Any]:
-        return self._request(self._ready(), {"variable": variable, "call": call}, seconds, None)
+        return self._request({"variable": variable, "call": call}, seconds or self.seconds, None)[0]
 
     def _request(
-        self, kernel: Kernel, request: dict[str, Any], seconds: float | None, listener: Listener | None
-    ) -> dict[str, Any]:
-        left = self.seconds - self.spent
+        self, request: dict[str, Any], seconds: float, listener: Listener | None
+    ) -> tuple[dict[str, Any], int]:
+        """The reply, and the last statement that was begun."""
+        kernel = self._ready()
+        # One endless function, called by many tests, must leave time for the other questions.
+        hurried = self.hung > self.seconds / 2
         try:
-            reply = kernel.request(request, min(seconds or math.inf, left), listener)
+            reply = kernel.request(
+                request, min(seconds / 10 if hurried else seconds, self.seconds - self.spent), listener
+            )
             if "source" in request:
                 kernel.check_limits()
             if reply.get("error") == "MemoryError":  # What filled the memory may still be holding it.
@@ -57,24 +63,33 @@ class Session:
         self.spent += kernel.clock.seconds
         if self.spent > self.seconds:
             raise Held(f"it ran for more than {self.seconds:g} seconds in all")
-        return reply
+        match reply:
+            case {"error": "CellTimeoutError"}:
+                self.hung, self.cut_short = self.hung + kernel.clock.seconds, self.cut_short or hurried
+            case {"error": "OSError", "message": str(message)} if message.startswith(f"[Errno {errno.ENOSPC}]"):
+                raise Held("the disk of temporary files was full; free some space, then grade with --force")
+            case {"error": "DeadKernelError"} if self.kernel is None and self.restarts <= SECOND_CHANCES:
+                if listener:
+                    listener("clear_output", {}, 0)
+                return self._request(request, seconds, listener)
+        return reply, kernel.step
 
     def _ready(self) -> Kernel:
         """A kernel in which every earlier cell has run, up to the statement that stopped it."""
         while self.kernel is None:
-            if self.restarts > MAX_RESTARTS:
-                raise Held(f"it stopped the kernel more than {MAX_RESTARTS} times")
+            if self.restarts > MAX_RESTARTS or self.replayed > 2 * self.seconds:
+                raise Held(f"it stopped the kernel {self.restarts} times")
             self.kernel = kernel = Kernel(self.launcher, self.policy, self.given)
-            for cell, seconds in self.history:
+            for cell, seconds in (past for past in self.history if past[0].stop != 0):
                 try:
-                    if cell.stop != 0:
-                        kernel.request(asdict(cell), min(2 * seconds, self.seconds))
-                        kernel.check_limits()
+                    kernel.request(asdict(cell), 2 * seconds)
+                    kernel.check_limits()
                 except Stopped:
-                    self.spent += kernel.clock.seconds
                     cell.stop = kernel.step if cell.stop is None else min(kernel.step, cell.stop - 1)
                     self._discard()
                     break
+                finally:
+                    self.replayed += kernel.clock.seconds
         return self.kernel
 
     def _discard(self) -> None:

@@ -58,6 +58,10 @@ class Shell(ZMQInteractiveShell):
     def enable_gui(self, gui: Any = None) -> None:
         """There is no screen, and so no event loop to join."""
 
+    def enable_matplotlib(self, gui: Any = None) -> Any:
+        """Whichever backend is asked for, plots are kept as pictures."""
+        return super().enable_matplotlib("inline")
+
     def _tee(self, channel: str) -> Any:
         """IPython would keep a copy of everything printed."""
         return contextlib.nullcontext()

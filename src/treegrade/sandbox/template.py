@@ -14,13 +14,14 @@ import socket
 import sys
 import tempfile
 import threading
-import time
 import traceback
 from collections.abc import Callable
 from pathlib import Path
 from typing import IO, Any
 
-from . import adapt, confine, folders
+import psutil
+
+from . import adapt, confine, folders, leftovers
 from . import shell as shells
 from .policy import Policy
 
@@ -56,26 +57,33 @@ def become_kernel(
         adapt.keep_semaphores_private()
     shell = shell or shells.create()
     adapt.fix_randomness()
-    adapt.skip_installs(home)
+    leftovers.skip_installs(home)
+    leftovers.ignore_colab_folders()
     adapt.import_from_here()
     shells.serve(shell, *channel)
 
 
-def run_cold(scratch: str, settings: str) -> None:
+def run_cold(scratch: str, settings: str, grader: str) -> None:
     """One kernel, on standard input and output."""
+    if os.name != "posix":
+        threading.Thread(target=_end_with, args=[int(grader)], daemon=True).start()
+    elif not os.fork():  # It stays outside the sandbox.
+        os.closerange(0, 2)
+        _end_with(int(grader))
     policy = Policy(**json.loads(settings))
     channel = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     os.dup2(2, 1)
-    if not policy.confine:
-        threading.Thread(target=_follow_parent, args=[os.getppid()], daemon=True).start()
     become_kernel(None, Path(scratch), policy, confine.prepare(policy), channel)
 
 
-def _follow_parent(parent: int) -> None:
-    while os.getppid() == parent:
-        time.sleep(1)
-    os._exit(1)
+def _end_with(grader: int) -> None:
+    try:
+        psutil.Process(grader).wait()
+    finally:
+        if os.name == "posix":
+            os.killpg(0, signal.SIGKILL)
+        os._exit(1)
 
 
 def run_template(descriptor: str, home: str) -> None:

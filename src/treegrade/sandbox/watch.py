@@ -4,6 +4,7 @@ import contextlib
 import os
 import signal
 import time
+from collections.abc import Callable
 from pathlib import Path
 
 import psutil
@@ -13,6 +14,7 @@ from .policy import MB, Policy
 
 LIBRARY_MEMORY = 400 * MB  # What a kernel holds before any cell has run.
 MAX_THREADS_EACH = 8
+LONGEST_TICK = 0.25  # After a longer gap it was the grader, or the machine, that stood still.
 
 
 def members(leader: int) -> list[psutil.Process]:
@@ -56,39 +58,46 @@ def excess(processes: list[psutil.Process], scratch: Path, policy: Policy) -> st
     if len(processes) > policy.processes:
         return f"started more than {policy.processes} processes"
     try:
-        used = sum(status.st_size for _, status in folders.walk(scratch, policy.files))
-        if used + sum(map(_deleted_but_open, processes)) > policy.disk:
-            return f"wrote more than {policy.disk // MB} MB"
-        if sum(process.num_threads() for process in processes) > policy.processes * MAX_THREADS_EACH:
-            return f"started more than {policy.processes * MAX_THREADS_EACH} threads"
-        allowed = policy.memory + LIBRARY_MEMORY
-        # The quick measure counts shared pages once for each process; the slow one shares them out.
-        if sum(p.memory_info().rss for p in processes) > allowed and sum(map(_memory, processes)) > allowed:
-            return f"used more than {policy.memory // MB} MB of memory"
+        used = sum(status.st_size for _, status in folders.walk(scratch, policy.files, inside="work/"))
     except folders.TooMuch as limit:
         return f"made {limit}"
-    except PermissionError:
+    except OSError:
         return "made a folder that cannot be read"
-    except (OSError, psutil.Error):
-        pass  # Something ended while it was being counted. The next look will tell.
+    if used + _total(processes, _deleted_but_open) > policy.disk:
+        return f"wrote more than {policy.disk // MB} MB"
+    if _total(processes, psutil.Process.num_threads) > policy.processes * MAX_THREADS_EACH:
+        return f"started more than {policy.processes * MAX_THREADS_EACH} threads"
+    # The quick measure counts shared pages once for each process; the slow one shares them out.
+    if all(_total(processes, measure) > policy.memory + LIBRARY_MEMORY for measure in (_resident, _own_share)):
+        return f"used more than {policy.memory // MB} MB of memory"
     return None
 
 
-def _memory(process: psutil.Process) -> int:
+def _total(processes: list[psutil.Process], measure: Callable[[psutil.Process], int]) -> int:
+    total = 0
+    for process in processes:
+        with contextlib.suppress(OSError, psutil.Error):  # It has just ended.
+            total += measure(process)
+    return total
+
+
+def _resident(process: psutil.Process) -> int:
+    return int(process.memory_info().rss)
+
+
+def _own_share(process: psutil.Process) -> int:
     try:
         full = process.memory_full_info()
-        return int(getattr(full, "pss", full.uss))
     except psutil.AccessDenied:
-        return int(process.memory_info().rss)
-    except psutil.Error:
-        return 0
+        return _resident(process)
+    return int(getattr(full, "pss", full.uss))
 
 
 def _deleted_but_open(process: psutil.Process) -> int:
     sizes = {}
-    with contextlib.suppress(OSError), os.scandir(f"/proc/{process.pid}/fd") as entries:
-        for entry in entries:
-            if (status := entry.stat()).st_nlink == 0:
+    for link in Path(f"/proc/{process.pid}/fd").iterdir():
+        with contextlib.suppress(FileNotFoundError):
+            if (status := link.stat()).st_nlink == 0:
                 sizes[status.st_ino] = status.st_size
     return sum(sizes.values())
 
@@ -103,17 +112,16 @@ class Clock:
 
     @property
     def seconds(self) -> float:
-        # Many threads queue at once, and must not buy their owner time by it.
         return min(self.elapsed, max(self.running, self.elapsed - self.queued))
 
     def tick(self, processes: list[psutil.Process]) -> None:
         now, threads = time.monotonic(), _schedules(processes)
         if self.threads is not None:  # The first tick is the baseline, so quick cells never pay for one.
-            self.elapsed += now - self.last
-            for thread, (running, queued) in threads.items():
-                ran, waited = self.threads.get(thread, (0, 0))
-                self.running += running - ran
-                self.queued += queued - waited
+            self.elapsed += min(now - self.last, LONGEST_TICK)
+            earlier = {thread: self.threads.get(thread, (0, 0)) for thread in threads}
+            self.running += sum(running - earlier[thread][0] for thread, (running, _) in threads.items())
+            # Many threads queue at once, and must not buy their owner time by it.
+            self.queued += max((queued - earlier[thread][1] for thread, (_, queued) in threads.items()), default=0)
         self.last, self.threads = now, (self.threads or {}) | threads
 
 
