@@ -50,6 +50,13 @@ def quiz():
     ]
 
 
+@pytest.fixture(autouse=True)
+def few_lanes(monkeypatch):
+    """Forking is most of what these tests cost."""
+    monkeypatch.setattr(lanes, "SPARE_LANES", 2)
+    monkeypatch.setattr(lanes.workers, "default_count", lambda assignment: 2)
+
+
 @pytest.fixture
 def ticket(tmp_path):
     return Classroom(tmp_path / "course").create(quiz(), files={})
@@ -150,7 +157,7 @@ def test_revealing_shows_answers_without_names_and_closes_the_hand_in(ticket):
             lesson.send(name, club(ticket, choice).set("why", "<script>flat</script>"))
         lesson.until()
         lesson.desk("reveal")
-        assert "2 ✓ putter 1 wedge" in lesson.board and "<script>flat</script> ×3" in lesson.board
+        assert re.search("2 ✓ Right putter ×2 1 .* wedge", lesson.board) and "<script>flat</script> ×3" in lesson.board
         assert not re.search(r"\b(ada|bo|cy)\b", lesson.board, re.IGNORECASE)
         assert lesson.send("Di", club(ticket)).status_code == 403
         lesson.desk("open")
@@ -256,6 +263,16 @@ def test_endless_notebooks_hold_up_nobody_and_a_slow_one_keeps_its_marks(golf):
         lesson.until(lambda: not {"owls", "snails"} & lesson.grader.behind)
         assert "1 Snails 71 hit 2 Owls 75 hit" in lesson.board
         assert automatic(golf)["snails"] == 4 and golf.results()["pest-0"].status == "held"
+
+
+@pytest.mark.skipif(os.name == "nt", reason="The notebook asks for its priority as on Unix")
+def test_a_greedy_kernel_gets_the_lowest_priority(ticket):
+    with live(ticket) as lesson:
+        lesson.send(
+            "Ada", club(ticket).set("club", "import os\nwhile os.getpriority(0, 0) < 19: pass\nclub = 'putter'")
+        )
+        lesson.until()
+        assert automatic(ticket) == {"ada": 3}
 
 
 @pytest.mark.parametrize("victim", ["worker", "template"])

@@ -1,21 +1,21 @@
 """What the projector shows, worked out for the templates."""
 
 import math
+import re
 import time
 from collections import defaultdict
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import lru_cache
 
 import segno
 
 from treegrade.grading.assignment import Assignment
-from treegrade.grading.marks import Finding
-from treegrade.grading.matching import tidy
-from treegrade.grading.results import Result
-from treegrade.judge.verdict import NOT_ANSWERED
+from treegrade.grading.results import Mark, Result
 from treegrade.pages.live.ranking import Standing
 
-MOST_ANSWERS, LONGEST_ANSWER = 8, 280
+RIGHT = "Right"
+MOST_WRITTEN, LONGEST_WRITTEN = 30, 400
+MOST_EXAMPLES, LONGEST_EXAMPLE = 4, 60
 FIXED_ROWS, TURNING_ROWS, TURN_SECONDS = 3, 5, 6
 
 
@@ -75,41 +75,59 @@ def plot(table: list[Standing]) -> Plot | None:
 
 
 @dataclass
-class Answer:
-    text: str
+class Group:
+    """Answers that the judge saw alike. Students have their own data and letters, so their text alone says little."""
+
+    verdict: str
+    is_right: bool
     count: int
-    right: bool
+    answers: list[tuple[str, int]]  # The commonest, with how many gave each.
 
 
 @dataclass
 class Tally:
     title: str
     written: bool
-    total: int = 0
-    answers: list[Answer] = field(default_factory=list)  # The commonest.
-
-    @property
-    def others(self) -> int:
-        return self.total - sum(answer.count for answer in self.answers)
+    total: int
+    groups: list[Group]
 
 
 def tallies(assignment: Assignment, marked: list[Result]) -> list[Tally]:
     """The class's answers to each question, in an order that says nothing of who gave them."""
     found = []
     for question in assignment.questions:
-        groups = defaultdict(list)
+        by_verdict = defaultdict(list)
         for mark in (result.marks[question.key] for result in marked if question.key in result.marks):
-            if text := _answer(mark.finding):
-                groups["".join(text.casefold().split()), mark.auto == question.points].append(text)
-        answers = [Answer(min(texts), len(texts), right) for (_, right), texts in groups.items()]
-        answers.sort(key=lambda answer: (-answer.count, answer.text))
-        total = sum(answer.count for answer in answers)
-        found.append(Tally(question.title, question.written, total, answers[:MOST_ANSWERS]))
+            if mark.finding.answer or mark.auto is not None:
+                by_verdict[_verdict(mark)].append(_answer(mark))
+        most = MOST_WRITTEN if question.written else MOST_EXAMPLES
+        groups = [
+            Group(verdict, verdict == RIGHT, len(texts), _commonest(texts)[:most])
+            for verdict, texts in by_verdict.items()
+        ]
+        groups.sort(key=lambda group: (-group.count, group.verdict))
+        found.append(Tally(question.title, question.written, sum(group.count for group in groups), groups))
     return found
 
 
-def _answer(finding: Finding) -> str:
-    if finding.mistake == NOT_ANSWERED:
+def _verdict(mark: Mark) -> str:
+    if mark.auto is None:
+        return "" if mark.question.written else "To be decided"
+    return RIGHT if mark.auto == mark.question.points else mark.finding.mistake
+
+
+def _answer(mark: Mark) -> str:
+    """Words and values, but neither code nor the letter of a shuffled choice."""
+    text = mark.finding.answer if mark.question.written else ", ".join(mark.finding.values.values())
+    text = " ".join(text.split())
+    if re.fullmatch(r"\W*[A-Za-z]\W*", text):
         return ""
-    text = " · ".join(finding.values.values()) or tidy(finding.answer)
-    return text if len(text) <= LONGEST_ANSWER else f"{text[:LONGEST_ANSWER]}…"
+    longest = LONGEST_WRITTEN if mark.question.written else LONGEST_EXAMPLE
+    return text if len(text) <= longest else f"{text[:longest]}…"
+
+
+def _commonest(texts: list[str]) -> list[tuple[str, int]]:
+    alike = defaultdict(list)
+    for text in filter(None, texts):
+        alike[text.casefold().rstrip(".")].append(text)
+    return sorted(((min(own), len(own)) for own in alike.values()), key=lambda pair: (-pair[1], pair[0]))

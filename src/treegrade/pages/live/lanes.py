@@ -1,11 +1,12 @@
 """Shares the workers out, so that no notebook holds up another.
 
 Each hand-in first gets a few seconds. One that needs more runs again with the course's full limits, in a part of
-the lanes only. A sender has one lane at a time.
+the lanes only, and at a low priority. A sender has one lane at a time.
 """
 
 import contextlib
 import copy
+import multiprocessing
 import os
 import signal
 import time
@@ -15,6 +16,7 @@ from concurrent.futures import FIRST_COMPLETED, Future, wait
 from concurrent.futures.process import BrokenProcessPool
 from dataclasses import dataclass, replace
 from functools import cache
+from subprocess import Popen
 
 import psutil
 
@@ -30,6 +32,8 @@ from treegrade.sandbox.launcher import launcher
 SPARE_LANES = 5  # For jobs that have stalled.
 STALLED = 0.75  # Seconds after which a job no longer keeps the next one from starting.
 MAX_FAILURES = 3
+DEMOTE_EVERY = 0.2
+LOWEST_PRIORITY = getattr(psutil, "IDLE_PRIORITY_CLASS", 19)
 
 
 @dataclass
@@ -46,6 +50,7 @@ class Lanes:
         self.running: dict[Future[Outcome], Job] = {}
         self.slow: set[int] = set()  # Hand-ins, by number.
         self.failures: Counter[int] = Counter()
+        self.next_demotion = 0.0
         self.pool = contextlib.ExitStack()
         self._open()
 
@@ -72,6 +77,7 @@ class Lanes:
         """Wait at most this long for a job to end."""
         if not self.running:
             time.sleep(seconds)
+        self._demote_greedy_kernels()
         broken = False
         for future in wait(self.running, seconds, FIRST_COMPLETED).done:
             hand_in = self.running.pop(future).hand_in
@@ -123,12 +129,26 @@ class Lanes:
         """The next start makes new workers, and a new kernel template if that is what died. Jobs wait again."""
         self.warn("A grading process stopped, and was started again. Nothing is lost.")
         self.close()
-        names = (
-            self.assignment.config.Execute.get("kernel_name") or m.kernel_name for m in self.assignment.masters.values()
-        )
-        if any((template := launcher_for(name).template) and template.poll() is not None for name in names):
+        if any(template.poll() is not None for template in self._templates()):
             launcher_for.cache_clear()
             launcher.cache_clear()
+
+    def _templates(self) -> list[Popen[bytes]]:
+        chosen = self.assignment.config.Execute.get("kernel_name")
+        launchers = (launcher_for(chosen or master.kernel_name) for master in self.assignment.masters.values())
+        return [each.template for each in launchers if each.template]
+
+    def _demote_greedy_kernels(self) -> None:
+        """They get only the processor time that others leave. Time limits do not count the wait."""
+        now = time.monotonic()
+        if now < self.next_demotion or all(now - job.started < STALLED for job in self.running.values()):
+            return
+        self.next_demotion = now + DEMOTE_EVERY
+        parents = {each.pid for each in self._templates()} | {each.pid for each in multiprocessing.active_children()}
+        for process in psutil.Process().children(recursive=True):
+            with contextlib.suppress(psutil.Error):
+                if process.ppid() in parents and sum(process.cpu_times()[:2]) > self.first_seconds / 4:
+                    process.nice(LOWEST_PRIORITY)
 
 
 @cache
