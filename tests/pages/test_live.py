@@ -6,6 +6,7 @@ import io
 import multiprocessing
 import os
 import re
+import signal
 import socket
 import time
 from dataclasses import dataclass
@@ -20,6 +21,7 @@ from treegrade.grading.execute import launcher_for
 from treegrade.lms import attempts
 from treegrade.lms.people import person
 from treegrade.lms.roster import Roster
+from treegrade.pages import web
 from treegrade.pages.live import board, intake, lanes
 from treegrade.pages.live import room as network
 from treegrade.pages.live.app import create_app
@@ -386,3 +388,20 @@ def test_every_team_comes_into_view_and_the_leaders_stay(teams, monkeypatch):
         views.append(board.rows_in_view(teams) & set(range(teams)))
     assert set().union(*views) == set(range(teams))
     assert all(0 in view and len(view) == min(teams, 8) for view in views)
+
+
+def test_only_the_room_option_opens_the_page_to_others(ticket, monkeypatch):
+    asked = []
+
+    @contextlib.contextmanager
+    def without_a_socket(app, port, host, **options):
+        asked.append((host, app.test_client().get("/", base_url="http://teacher.example").status_code))
+        signal.raise_signal(signal.SIGINT)
+        yield port
+
+    monkeypatch.setattr(web, "serving", without_a_socket)
+    assert "Students:  http://127.0.0.1:8350" in ticket.run("live", "ps")
+    assert "Students:  http://teacher.example:8350" in ticket.run(
+        "live", "ps", "--room", "--address", "teacher.example"
+    )
+    assert asked == [("127.0.0.1", 400), (network.EVERY_NETWORK, 200)]
