@@ -26,6 +26,18 @@ def test_a_student_keeps_one_id(office, next_week):
     assert office.results()["quillmara"].full_name == "Mara Quill"
 
 
+def test_plain_files_are_tied_to_a_later_roster(office):
+    office.collect(["1001.ipynb", "evantor.ipynb", "okafor_jo.ipynb"])
+    listed = "name,id,email\nMara Quill,1001,\nElio Vantor,1002,evantor@example.edu\nJo Okafor,1003,\n"
+    office.run("collect", "ps", "--roster", office.save("class.csv", listed))
+    assert sorted(each.id for each in Roster.load(office.course).enrolled) == office.handed_in()
+
+
+def test_the_roster_settles_where_a_blackboard_username_starts(office):
+    office.collect(["T_m_quill_attempt_2031-03-03-21-05-44_hw.ipynb"], roster="username\nm_quill\n")
+    assert office.handed_in() == ["m_quill"]
+
+
 def test_a_later_roster_that_cannot_be_tied_is_reported(office):
     office.collect(["Mara Quill_5501_assignsubmission_file/hw.ipynb"])
     said = office.run("collect", "ps", "--roster", office.save("class.csv", TWINS))
@@ -80,6 +92,7 @@ def test_plain_files_with_a_roster(office):
         (["s/ann/ps/hw.ipynb", "s/ann/ps2/hw.ipynb", "s/bo/ps/hw.ipynb", "s/cy/ps2/hw.ipynb"], ["ann", "bo"]),
         (["s/ann/ps/hw.ipynb"], ["ann"]),
         (["ann_20310303_2105_a.ipynb", "bo_20310303_2106_a.ipynb"], ["ann_20310303_2105_a", "bo_20310303_2106_a"]),
+        (["hw_2031_12_ann.ipynb", "hw_2031_12_bo.ipynb"], ["2031_12_ann", "2031_12_bo"]),
         (["=cmd|x.ipynb", "CON.ipynb", "__MACOSX/._CON.ipynb"], ["cmd-x", "s-CON"]),
     ],
 )

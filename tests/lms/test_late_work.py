@@ -65,7 +65,12 @@ def test_a_zone_set_after_collecting_corrects_the_times(office):
 def test_times_are_nbgraders_and_bad_ones_are_survived(office):
     office.deadlines(POLICY)
     hand_in(
-        office, ann="2031-03-01 10:00:00.123456 America/Los_Angeles\n", bo="soon", cy=b"\xff\xfe", di="9" * 30, ed=""
+        office,
+        ann="2031-03-01 10:00:00.123456 America/Los_Angeles\n",
+        bo="soon",
+        cy=b"\xff\xfe",
+        di="9999-12-31 23:59",
+        ed="",
     )
     course = office.course
     assert late.settle(course, office.assignment) == [

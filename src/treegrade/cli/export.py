@@ -73,7 +73,7 @@ def _export_into(
         raise UserError(f"{into} is your LMS's own file, and stays as it is. Name another file with -o.")
     with course.db.begin() as db:
         remembered = database.setting(db, f"column/{name}")
-    headings = [heading.strip() for heading in sheet.table.rows[sheet.headings[0]]]
+    headings = [sheet.table.cell(sheet.headings[0], each.index) for each in sheet.columns]
     column = export.choose_column(into, sheet, name, title or (remembered if remembered in headings else None))
     with locked(course):
         moodle.check_worksheet(course, name, sheet, into)
@@ -97,6 +97,10 @@ def _export_into(
     listing("Left untouched:", untouched)
     listing("Needs your attention:", remarks)
     scaled = column.points and column.points != assignment.points
-    scale = f", scaled from {assignment.points:g} points to {column.points:g}" if scaled else ""
+    scale = (
+        f", scaled from {assignment.points:g} points to {column.points:g}"
+        if scaled
+        else f", out of {assignment.points:g}"
+    )
     say(f'Wrote {shown(output)}: {count(filled.count, "grade")} in the column "{column.title}"{scale}.')
     say(f"Next: import it into {sheet.lms}." if sheet.lms else "Next: open it in your spreadsheet.")

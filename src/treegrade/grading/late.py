@@ -118,7 +118,7 @@ class _Clerk:
         """Ours, or else nbgrader's. So too for the extension."""
         due = self.deadline.due or (row.duedate and row.duedate.replace(tzinfo=UTC))
         extension = self.extensions.get(row.student_id, row.extension or timedelta())
-        return extension if isinstance(extension, datetime) else due and due + extension
+        return max(extension, due or extension) if isinstance(extension, datetime) else due and due + extension
 
     def _follow_zone(self, folder: Path, receipt: Receipt) -> None:
         """An LMS's time is read again if the course's zone was set or changed after it was collected."""
@@ -127,7 +127,7 @@ class _Clerk:
             folders.write(folder, receipt_files(*clocked(receipt, datetime.fromisoformat(receipt["clock"]), zone)))
 
     def _by_id(self, granted: dict[str, Any]) -> dict[str, Any]:
-        """The file may name a student by id, full name or e-mail address."""
+        """The file may name a student by id, username, full name or e-mail address."""
         found = {}
         for name, value in granted.items():
             fits = self._students.get(name) or self._students.get(" ".join(name.casefold().split()), set())
@@ -144,7 +144,12 @@ class _Clerk:
             rows = db.execute(select(tables.students)).all()
         named = defaultdict(set)
         for row in rows:
-            for name in (row.id, row.email or "", f"{row.first_name or ''} {row.last_name or ''}".strip()):
+            for name in (
+                row.id,
+                row.email or "",
+                row.lms_user_id or "",
+                f"{row.first_name or ''} {row.last_name or ''}".strip(),
+            ):
                 named[name.casefold()].add(row.id)
         return named | {row.id: {row.id} for row in rows}
 

@@ -35,9 +35,7 @@ class Attempt:
         return time_of(self.folder)
 
     def work(self) -> Work:
-        files = _read(self.folder)
-        receipts = {name: files.pop(name) for name in RECEIPTS if name in files}
-        return Work(files, receipts)
+        return _read(self.folder)
 
 
 def time_of(folder: Path) -> datetime | None:
@@ -86,16 +84,20 @@ def install(course: Course, attempt: Attempt) -> None:
     folder = course.submitted(name, student)
     files = work.files | work.receipts | receipt_files(attempt.receipt | {"attempt": attempt.number})
     with staged(folder, files):
-        if folder.is_symlink() or folder.exists() and not _is_kept(course, name, student):
+        if folder.is_symlink() or folder.exists() and not _update_kept(course, name, student):
             _file_away(course, name, student, folder)
 
 
-def _is_kept(course: Course, assignment: str, student: str) -> bool:
+def _update_kept(course: Course, assignment: str, student: str) -> bool:
+    """Whether submitted/ holds a kept attempt unchanged. If so, that gets any time that was learnt since."""
     number = installed(course, assignment, student)
     for attempt in (each for each in kept(course, assignment, student) if each.number == number):
         with contextlib.suppress(folders.TooMuch):
             now = _read(course.submitted(assignment, student))
-            return {name: content for name, content in now.items() if name not in RECEIPTS} == attempt.work().files
+            if now.files == attempt.work().files:
+                if time_of(course.submitted(assignment, student)) != attempt.when:
+                    folders.write(attempt.folder, now.receipts)
+                return True
     return False
 
 
@@ -116,5 +118,6 @@ def _home(course: Course, assignment: str, student: str) -> Path:
     return course.root / "attempts" / student / assignment
 
 
-def _read(folder: Path) -> Files:
-    return folders.read(folder, float("inf"), 10**6)
+def _read(folder: Path) -> Work:
+    files = folders.read(folder, float("inf"), 10**6)
+    return Work(files, {name: files.pop(name) for name in RECEIPTS if name in files})

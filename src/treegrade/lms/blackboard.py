@@ -31,6 +31,9 @@ def read_download(entries: list[Entry]) -> list[Piece]:
     for stem in {found["stem"] for _, found, _ in named} - set(senders):
         login = stem[len(title) + 1 :] if title and stem.startswith(f"{title}_") else stem.rpartition("_")[2]
         senders[stem] = person(login=login)
+        # What the names share may run into the usernames. The roster can tell.
+        if "_" in title and not receipts:
+            senders[stem].keys["alias"] = [f"{title.rpartition('_')[2]}_{login}"]
     pieces = [Piece(senders[found["stem"]], entry, found["file"] or "", clock) for entry, found, clock in named]
 
     # A file whose name Blackboard mangled is listed in its receipt, below the name that the student gave it.

@@ -14,7 +14,9 @@ _ENTRY = re.compile(
     r"(?P<date>(?:(?![ _]-[ _])[^/])*?\d{4}(?:(?![ _]-[ _])[^/])*?)[\s_]"
     r"(?P<hour>\d{1,2})[:_]?(?P<minute>\d\d)(?P<half>[\s_]?[AaPp]\.?\s?[Mm]\.?)?(?:/|[ _]-[ _])(?P<file>.+)"
 )
-_GRADE = re.compile(r"(?P<title>.+?)\s*Points Grade\s*(?:<.*?(?:MaxPoints:(?P<points>[\d.,]+).*)?>)?", re.IGNORECASE)
+_GRADE = re.compile(
+    r"(?P<title>.+?)[\s_]*Points[\s_]?Grade[\s_]*(?:<.*?(?:Max\D{0,10}(?P<points>\d[\d.,]*).*)?>)?", re.IGNORECASE
+)
 
 
 def read_download(entries: list[Entry]) -> list[Piece]:

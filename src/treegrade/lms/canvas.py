@@ -24,7 +24,9 @@ def read_download(entries: list[Entry]) -> list[Piece]:
         who = person(alias=f"anon-{code}") if code else person(found["name"] or "", canvas=found["user"])
         receipt = {"late": bool(found["late"]), "order": int(found["order"] or 0)}
         pieces.append(Piece(who, entry, found["file"] or found["typed"], receipt=receipt))
-    return pieces
+    # Each file has an id of its own. Numbers that repeat are something else, such as a date.
+    orders = [piece.receipt["order"] for piece in pieces if piece.receipt["order"]]
+    return pieces if len(set(orders)) == len(orders) else []
 
 
 def read_sheet(table: Table, header: int) -> Sheet | None:

@@ -44,7 +44,13 @@ def from_download(
     if not report.students:
         cause = f": {report.left[0]}" if report.left else ""
         more = f" (and {len(report.left) - 1} more)" if report.left[1:] else ""
-        raise UserError(f"Nothing was collected from {path}{cause}{more}. Check the download and the roster.")
+        raise UserError(
+            f"Nothing was collected from {path}{cause}{more}. Check the download, or use --roster or --match."
+        )
+    if late := [
+        student for student, theirs in own.items() if any(p.receipt.get("late") for s in theirs for p in s.pieces)
+    ]:
+        report.remarks.append(f"{lms} marks these late, with no time: {', '.join(late)}.")
     if not zone and any(piece.clock for piece in pieces):
         report.remarks.append(f"Times were read in this computer's zone. If {lms} uses another, set it in {FILE}.")
     return report

@@ -16,6 +16,7 @@ from treegrade.grading.course import CONFIG, Course
 from treegrade.grading.release import through_exchange
 from treegrade.grading.submitted import CLUTTER, TIMESTAMP
 from treegrade.lms.filing import REFUSED, Cabinet, Collected, Upload
+from treegrade.lms.roster import Roster
 from treegrade.sandbox import folders
 from treegrade.sandbox.policy import MB
 
@@ -46,7 +47,11 @@ def from_exchange(course: Course, assignment: Assignment) -> Collected:
             continue
         handed[student].append((when, stamp, folder))
     cabinet, cutoff = Cabinet(course, assignment, report), _cutoff(course, name)
+    roster = Roster.load(course)
     for student, own in sorted(handed.items()):
+        # Feedback goes back by username, so that has to be the id.
+        if others := [each.id for each in roster.candidates(student) if each.id != student]:
+            report.remarks.append(f"{student} may be the same student as {' or '.join(others)}.")
         wanted = [each for each in own if not cutoff or each[0] <= cutoff] or own
         cabinet.file(student, [_upload(course, student, stamp, folder, report) for _, stamp, folder in sorted(wanted)])
     return report

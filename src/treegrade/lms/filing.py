@@ -1,6 +1,7 @@
 """Files each student's attempts, and installs the one that is to be graded."""
 
 import contextlib
+import re
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from pathlib import Path
@@ -18,6 +19,7 @@ from treegrade.sandbox.folders import Files
 
 # Stands in for files that cannot be taken, so that the student is held: not missing, nor marked on earlier work.
 REFUSED = {"too-large-or-damaged.ipynb": b""}
+_GRADE_ID = re.compile(rb'"grade_id": ?"([^"]{1,200})"')
 
 
 @dataclass
@@ -48,6 +50,7 @@ class Cabinet:
     def __init__(self, course: Course, assignment: Assignment, report: Collected) -> None:
         self.course, self.assignment, self.report = course, assignment, report
         self.name, self.max_mb = assignment.name, course.sandbox.notebook_mb
+        self.grade_ids = {cell.encode() for master in assignment.masters.values() for cell in master.sources}
 
     def file(self, student: str, uploads: list[Upload]) -> None:
         """`uploads` are oldest first. Filing the same ones again changes nothing."""
@@ -96,10 +99,14 @@ class Cabinet:
     def _rightly_named(self, files: Files) -> tuple[Files, dict[str, str]]:
         """nbgrader and Formgrader find a notebook only under the instructor's name for it."""
         masters = self.assignment.masters
-        if set(filter(submitted.may_be_notebook, files)) <= {f"{title}.ipynb" for title in masters}:
+        names = list(filter(submitted.may_be_notebook, files))
+        if set(names) <= {f"{title}.ipynb" for title in masters}:
             return files, {}
-        chosen = submitted.choose(masters.values(), files, self.max_mb)
-        moves = {found[0]: f"{title}.ipynb" for title, found in chosen.items() if not isinstance(found, Held)}
+        if len(names) == len(masters) == 1 and set(_GRADE_ID.findall(files[names[0]])) == self.grade_ids:
+            moves = {names[0]: f"{min(masters)}.ipynb"}  # The usual case, and far quicker than matching cells.
+        else:
+            chosen = submitted.choose(masters.values(), files, self.max_mb)
+            moves = {found[0]: f"{title}.ipynb" for title, found in chosen.items() if not isinstance(found, Held)}
         moves = {old: new for old, new in moves.items() if old != new}
         targets = {new.casefold() for new in moves.values()}
         moves |= {n: f"unused-{n}" for n in files if n.split("/")[0].casefold() in targets and n not in moves}

@@ -15,13 +15,11 @@ TITLE_ROWS = 20
 
 def read_download(entries: list[Entry]) -> tuple[str, list[Piece]] | None:
     """The LMS that named most of the entries, and the entries that it named."""
-    for system in SYSTEMS:
-        pieces = system.read_download(entries)
-        people = {(str(piece.who.keys), piece.who.name) for piece in pieces}
-        # Under one number, many names would mean that it is something else, such as a date.
-        if pieces and len(pieces) * 3 >= len(entries) and len({keys for keys, _ in people}) == len(people):
-            return system.NAME, pieces
-    return None
+    lms, pieces = max(((system.NAME, system.read_download(entries)) for system in SYSTEMS), key=lambda x: len(x[1]))
+    people = {(str(piece.who.keys), piece.who.name) for piece in pieces}
+    # Many names under one number would mean that it is no student's number.
+    is_sound = len({keys for keys, _ in people}) == len(people)
+    return (lms, pieces) if pieces and len(pieces) * 3 >= len(entries) and is_sound else None
 
 
 def read_sheet(path: Path) -> Sheet:

@@ -7,12 +7,11 @@ from pathlib import Path
 from treegrade.errors import UserError
 from treegrade.grading.course import Course
 from treegrade.grading.receipt import Receipt, clocked, read_receipt, receipt_files
-from treegrade.lms import attempts
 from treegrade.lms.dates import read_clock
 from treegrade.lms.download import Entry, Piece, named_parts
 from treegrade.lms.handout import upload_path, write_zip
 from treegrade.lms.people import person, squashed
-from treegrade.lms.sheet import Column, Sheet, find_fields, read_people
+from treegrade.lms.sheet import Column, Fields, Sheet, find_fields, read_people
 from treegrade.lms.table import Table, number
 from treegrade.sandbox import folders
 
@@ -27,7 +26,10 @@ def read_download(entries: list[Entry]) -> list[Piece]:
     anonymous = len(prefixes) == 1 and (len({f["number"] for _, f in named}) > 2 or "Participant" in min(prefixes))
     pieces = []
     for entry, found in named:
-        name, _, alias = ("" if anonymous else found["prefix"]).partition("_")
+        # Some sites add a username or an address, which has no space in it.
+        name, alias, *_ = sorted(
+            [*("" if anonymous else found["prefix"]).split("_"), ""], key=lambda part: " " not in part
+        )
         who = person(name, moodle=found["number"], alias=alias, entry=found["number"])
         folder = f"{found['prefix']}_{found['number']}_assignsubmission_file_"
         pieces.append(Piece(who, entry, found["file"], receipt={"participant": found["number"], "folder": folder}))
@@ -35,38 +37,57 @@ def read_download(entries: list[Entry]) -> list[Piece]:
 
 
 def read_sheet(table: Table, header: int) -> Sheet | None:
-    """The worksheet's headings are translated, so its columns are found by what they hold."""
-    below = [row for row in range(header + 1, len(table.rows)) if any(table.rows[row])]
-    width = range(len(table.rows[header]))
-    if not below or sum(bool(table.cell(header, index)) for index in width) < 4:
+    """The worksheet's headings are translated, so where they are not English its columns are found by their values."""
+    headings = {squashed(table.cell(header, index)[:100]): index for index in range(len(table.rows[header]))}
+    if len(headings) < 4:
         return None
-    fields, headings = find_fields(table, header), [squashed(table.cell(header, index)[:100]) for index in width]
-    start = headings.index("identifier") if "identifier" in headings else next(i for i in width if headings[i])
-    ids = {row: found for row in below if (found := _IDENTIFIER.fullmatch(table.cell(row, start)))}
-    if below[0] not in ids or len({found[1] for found in ids.values()}) > 1 or start in fields.values():
+    fields = find_fields(table, header)
+    identifier, ids = _identifiers(table, header, fields)
+    values = {index: [table.cell(row, index) for row in ids] for index in sorted(headings.values())}
+    dated = [
+        i for i, cells in values.items() if any(cells) and all(c in ("", "-") or read_clock(c) for c in cells[:20])
+    ]
+    if not ids or "identifier" not in headings and len(dated) < 2:
         return None
-    values = {index: [table.cell(row, index) for row in ids] for index in width}
-    constant = [index for index in width[1:] if len(set(values[index])) == 1 and number(values[index][0])]
-    most = headings.index("maximumgrade") if "maximumgrade" in headings else max(constant, default=None)
-    if most is None and "identifier" not in headings:
-        return None
-    after = width[most or start :]
-    dated = [index for index in after if all(v in ("", "-") or read_clock(v) for v in values[index][:20])]
-    times = next((i for i in width if headings[i] == "lastmodifiedsubmission"), min(dated, default=None))
-    if "name" not in fields and start + 1 in width and len(set(values[start + 1])) > len(ids) / 2:
-        fields["name"] = start + 1
+    following = values.get(identifier + 1, [])
+    if "name" not in fields and len(set(following)) > len(ids) / 2 and not re.search(r"[\d@]", following[0]):
+        fields["name"] = identifier + 1
     named = read_people(table, header, fields)
     people = {row: named.get(row) or person() for row in ids}
+    alike = len(people) > 2 and len({each.name for each in people.values()}) == 1
     for row, each in people.items():
         each.keys["moodle"] = [ids[row][2]]
-        if ids[row][1] in each.name or len(people) > 2 and len(set(values.get(fields.get("name", -1), []))) == 1:
-            each.name = ""  # Marking is anonymous.
-    columns = []
-    if most is not None:
-        grade = headings.index("grade") if "grade" in headings else most - 1
-        columns.append(Column(grade, table.cell(header, grade), number(values[most][0])))
+        if alike or ids[row][1] in each.name:  # Marking is anonymous.
+            each.name = ""
+    times = headings.get("lastmodifiedsubmission", None if "identifier" in headings else dated[0])
     clocks = {row: clock for row in ids if (clock := read_clock(table.cell(row, times)))}
-    return Sheet(NAME, table, [header], fields, people, columns, clocks=clocks)
+    return Sheet(NAME, table, [header], fields, people, _grade(table, header, headings, values), clocks=clocks)
+
+
+def _identifiers(table: Table, header: int, fields: Fields) -> tuple[int, dict[int, re.Match[str]]]:
+    """The column of participant numbers, and what it holds on each row."""
+    below = [row for row in range(header + 1, len(table.rows)) if any(table.rows[row])]
+    near = below[: 2 if fields else 1]
+    for index in (index for index in range(len(table.rows[header])) if index not in fields.values()):
+        if any(_IDENTIFIER.fullmatch(table.cell(row, index)) for row in near):
+            ids = {row: found for row in below if (found := _IDENTIFIER.fullmatch(table.cell(row, index)))}
+            if len({found[1] for found in ids.values()}) == 1 and len({found[2] for found in ids.values()}) == len(ids):
+                return index, ids
+    return 0, {}
+
+
+def _grade(table: Table, header: int, headings: dict[str, int], values: dict[int, list[str]]) -> list[Column]:
+    """It is named like the maximum, or stands just before it. The maximum is the same on every row."""
+    constant = [index for index, cells in values.items() if len(set(cells)) == 1 and number(cells[0])]
+    most = headings.get("maximumgrade", None if "scale" in headings else max(constant, default=None))
+    if most is None:
+        return []
+    title = squashed(table.cell(header, most))
+    akin = [index for heading, index in headings.items() if heading and heading != title and heading in title]
+    grade = headings.get("grade", akin[0] if len(akin) == 1 else most - 1)
+    if "grade" not in headings and any(cell and number(cell) is None for cell in values.get(grade, ["none"])):
+        return []
+    return [Column(grade, table.cell(header, grade), next(filter(None, map(number, values[most])), None))]
 
 
 def receipts(course: Course, name: str) -> dict[str, Receipt]:
@@ -105,9 +126,7 @@ def stamp(course: Course, name: str, sheet: Sheet, zone: tzinfo | None, fresh: b
         if not fresh and datetime.fromisoformat(receipt["collected"]) < when <= now:
             again.add(student)
             continue
-        kept = [each.folder for each in attempts.kept(course, name, student) if each.number == receipt.get("attempt")]
-        for folder in (*kept, course.submitted(name, student)):
-            folders.write(folder, receipt_files(stamped, when))
+        folders.write(course.submitted(name, student), receipt_files(stamped, when))
     return again
 
 

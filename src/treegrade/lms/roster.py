@@ -4,12 +4,13 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import asdict
 from itertools import count
+from typing import Any
 
-from sqlalchemy import bindparam, select
+from sqlalchemy import Row, bindparam, select
 
 from treegrade.grading import database as tables
 from treegrade.grading.course import Course
-from treegrade.lms.people import HANDLES, REPEATED, Person, distinct, plain_key, safe_id, spellings, squashed
+from treegrade.lms.people import HANDLES, REPEATED, Person, distinct, plain_key, safe_id, spellings, squashed, words
 
 SETTING = "roster"
 
@@ -46,8 +47,7 @@ class Roster:
             named = [each for each in self.people.values() if each.enrolled or each.name]
             if new := [{"id": each.id} for each in named if each.id not in stored]:
                 db.execute(students.insert(), new)
-            rows = [_student_row(each) for each in named if each.enrolled or each.id not in stored]
-            if rows:
+            if rows := [_student_row(each, stored.get(each.id)) for each in named]:
                 db.execute(students.update().where(students.c.id == bindparam("student")), rows)
 
     @property
@@ -111,6 +111,8 @@ class Roster:
     def learn(self, known: Person, seen: Person) -> None:
         """Add what another file says about a student. A roster's word counts for more than a download's."""
         for kind, keys in seen.keys.items():
+            if kind in HANDLES and kind in known.keys and known.enrolled and not seen.enrolled:
+                continue
             earlier = known.keys.get(kind, []) if kind in REPEATED else []
             known.keys[kind] = list(dict.fromkeys(keys + earlier))
         known.name = (seen.name or known.name) if seen.enrolled else (known.name or seen.name)
@@ -160,7 +162,9 @@ class Roster:
     def _alike(self, stranger: Person, claimed: set[Person]) -> list[Person]:
         fits = self._named(stranger.name)
         for handle in filter(None, (stranger.key("login"), stranger.key("email").split("@")[0])):
-            fits |= {each for each in self._by_name.get(squashed(handle), ()) if not (each.name and stranger.name)}
+            fits |= {
+                each for each in self._by_name.get(squashed(handle), ()) if not (_is_named(each) and stranger.name)
+            }
         left = [each for each in fits - claimed if not each.differs_from(stranger)]
         return sorted([each for each in left if each.name == stranger.name] or left, key=lambda each: each.id)
 
@@ -180,16 +184,25 @@ def _agrees(key: tuple[str, str], known: Person, stranger: Person) -> bool:
     """
     kind, value = key
     weak = kind in ("moodle", "brightspace") or kind == "handle" and value.isdecimal() and len(value) < 5
-    if not (weak and known.name and stranger.name):
+    if not (weak and known.name and stranger.name) or kind == "handle" and not _is_named(known):
         return True
-    return bool(spellings(known.name) & spellings(stranger.name)) or squashed(known.name) in squashed(stranger.name)
+    fewer, more = sorted((set(words(each.name)) for each in (known, stranger)), key=len)
+    return fewer <= more or bool(spellings(known.name) & spellings(stranger.name))
 
 
-def _student_row(each: Person) -> dict[str, str | None]:
+def _is_named(each: Person) -> bool:
+    """A file's name may have been all there was to go by."""
+    return each.name not in ("", each.id)
+
+
+def _student_row(each: Person, stored: Row[Any] | None) -> dict[str, str | None]:
     first, _, last = each.name.rpartition(" ")
+    if stored and each.name == " ".join(filter(None, [stored.first_name, stored.last_name])):
+        first, last = stored.first_name, stored.last_name  # Split by someone who knew where.
     return {
         "student": each.id,
         "first_name": first or None,
         "last_name": last or None,
         "email": each.key("email") or None,
+        "lms_user_id": stored and stored.lms_user_id or each.key("login") or None,
     }

@@ -47,7 +47,7 @@ def assign(senders: list[Sender], roster: Roster, chosen: dict[str, str], by_tea
     for sender, fits in zip(unknown, roster.identify([sender.who for sender in unknown]), strict=True):
         who = sender.who
         if not who.keys:  # A plain file, for which the roster has been searched already.
-            fits = [each for each in fits if each.enrolled] if has_roster else []
+            fits = namesakes if len(namesakes := roster.candidates(who.name)) > 1 else []
         elif len(fits) > 1 and not any(each.id and each not in taken for each in fits):
             fits = []
         if len(fits) == 1 and who.keys:

@@ -72,7 +72,7 @@ def read_people(table: Table, header: int, fields: Fields) -> dict[int, Person]:
         found = person(name, "" if team.lower() in _NOTHING else team, **keys)
         said = list(filter(None, [found.name, *keys.values()]))
         is_summary = len(said) == 1 and _SUMMARY.fullmatch(squashed(said[0]))
-        if said and not is_summary and table.rows[row] != table.rows[header]:
+        if squashed("".join(said)) and not is_summary and table.rows[row] != table.rows[header]:
             people[row] = found
     return people
 

@@ -3,6 +3,7 @@
 import csv
 import io
 import re
+import unicodedata
 import warnings
 import zipfile
 from collections.abc import Iterable, Iterator
@@ -34,7 +35,9 @@ class Table:
 
     def cell(self, row: int, column: int | None) -> str:
         cells = self.rows[row]
-        return cells[column].strip() if column is not None and column < len(cells) else ""
+        return (
+            unicodedata.normalize("NFKC", cells[column]).strip() if column is not None and column < len(cells) else ""
+        )
 
     def encode(self, rows: Iterable[list[str]]) -> bytes:
         text = io.StringIO()
@@ -53,7 +56,7 @@ def as_text(cell: str) -> str:
 
 
 def number(cell: str) -> float | None:
-    return float(cell.replace(",", ".")) if re.fullmatch(r"-?\d{1,9}([.,]\d+)?", cell) else None
+    return float(cell.replace(",", ".")) if re.fullmatch(r"-?\d{1,9}([.,]\d+)?([eE][+-]?\d\d?)?", cell) else None
 
 
 def readings(path: Path) -> Iterator[Table]:
@@ -63,7 +66,7 @@ def readings(path: Path) -> Iterator[Table]:
     if zipfile.is_zipfile(path):
         yield from _sheets(path)
         return
-    content = path.read_bytes()
+    content = path.read_bytes() or b"\n"
     decoded = UnicodeDammit(content, user_encodings=["utf-8", "windows-1252", "latin-1"])
     text, mark = decoded.unicode_markup or "", content[: len(content) - len(decoded.markup)]
     if "\0" in text:
