@@ -83,6 +83,14 @@ def test_moodle_in_portuguese(office):
     assert office.export(PORTUGUESE)[0] == PORTUGUESE.replace(";;6", ";6;6", 1).replace(";;6", ";5,4;6")
 
 
+def test_moodle_dates_that_cannot_be_read_cost_no_marks(office):
+    office.deadlines(POLICY)
+    office.collect(["Elio Vantór_5502_assignsubmission_file/hw.ipynb"])
+    office.mark()
+    filled, said = office.export(PORTUGUESE.replace("março", "มีนาคม"))
+    assert "ev@example.edu;Submetido;6;6,00" in filled and "No hand-in time" in said
+
+
 def test_moodle_refuses_another_assignments_worksheet(office):
     office.collect(["Mara Quill_9901_assignsubmission_file/hw.ipynb"])
     office.mark()

@@ -18,6 +18,7 @@ from treegrade.sandbox import folders
 NAME = "Moodle"
 _ENTRY = re.compile(r"(?P<prefix>[^/]*?)_(?P<number>\d+)_assignsubmission_(?:file|onlinetext)(?:_?/|_)(?P<file>.+)")
 _IDENTIFIER = re.compile(r"([^\W\d_][^\d@]{1,30}?)\s*(\d+)")  # "Participant 5501", in any language.
+_DATE = re.compile(r"-?|.{0,50}\d{4}.{1,30}\d[:.h]\d\d.{0,10}")
 
 
 def read_download(entries: list[Entry]) -> list[Piece]:
@@ -44,9 +45,7 @@ def read_sheet(table: Table, header: int) -> Sheet | None:
     fields = find_fields(table, header)
     identifier, ids = _identifiers(table, header, fields)
     values = {index: [table.cell(row, index) for row in ids] for index in sorted(headings.values())}
-    dated = [
-        i for i, cells in values.items() if any(cells) and all(c in ("", "-") or read_clock(c) for c in cells[:20])
-    ]
+    dated = [index for index, cells in values.items() if any(cells) and all(map(_DATE.fullmatch, cells[:20]))]
     if not ids or "identifier" not in headings and len(dated) < 2:
         return None
     following = values.get(identifier + 1, [])
@@ -59,9 +58,12 @@ def read_sheet(table: Table, header: int) -> Sheet | None:
         each.keys["moodle"] = [ids[row][2]]
         if alike or ids[row][1] in each.name:  # Marking is anonymous.
             each.name = ""
+    columns = _grade(table, header, headings, values)
+    # Of the two times, the first is the submission's, and the other has the word for grade in its heading.
+    dated.sort(key=lambda index: any(squashed(each.title) in squashed(table.cell(header, index)) for each in columns))
     times = headings.get("lastmodifiedsubmission", None if "identifier" in headings else dated[0])
     clocks = {row: clock for row in ids if (clock := read_clock(table.cell(row, times)))}
-    return Sheet(NAME, table, [header], fields, people, _grade(table, header, headings, values), clocks=clocks)
+    return Sheet(NAME, table, [header], fields, people, columns, clocks=clocks)
 
 
 def _identifiers(table: Table, header: int, fields: Fields) -> tuple[int, dict[int, re.Match[str]]]:
