@@ -80,10 +80,13 @@ def time_review(desk):
     app = review_app(desk)
     client = app.test_client()
     client.get(f"/?token={app.config['TOKEN']}")
-    time_calls("review: open a question", client.get, [client.get("/").location] * 9)
+    agenda = desk.agenda(desk.results()[0])
+    busiest = "/question/{}/{}".format(*max(agenda, key=agenda.get).key)
+    desk.prepare()
+    time_calls("review: open a question", client.get, [busiest] * 9)
     with web.serving(app) as port, sync_playwright() as playwright:
         page = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=QUIET).new_page()
-        page.goto(web.instructor_url(app, port))
+        page.goto(web.instructor_url(app, port, busiest))
         summary("review: click a mark", [card.evaluate(CLICK) for card in page.locator(".pile").all()[:30]])
     while desk.history:
         client.post("/undo")

@@ -37,6 +37,7 @@ def review(assignment: str, port: int, no_browser: bool) -> None:
         say(f"  {url}")
         if not no_browser:
             webbrowser.open(url)
+        desk.prepare()
         while True:
             time.sleep(3600)
     late.settle(course, desk.assignment)

@@ -15,7 +15,6 @@ BASE64 = re.compile(r"[A-Za-z0-9+/=\s]+")
 _BEYOND_TEXT = re.compile(r"[<&]|\][(:]")
 # Formgrader shows SVG as a picture, in which nothing runs. This covers whoever opens the picture itself.
 _ACTIVE_SVG = re.compile(r"<(\w+:)?(script|foreignObject)|<!ENTITY|\son[a-z]+\s*=|javascript:", re.IGNORECASE)
-_NO_DESCRIPTION = re.compile(r"(<.* object.*>)?")
 
 
 def disarm(notebook: NotebookNode, master: Master) -> None:
@@ -48,7 +47,7 @@ def _fenced(source: str) -> str:
 
 def _disarm_output(output: NotebookNode) -> None:
     texts = {mime: "".join(value) for mime, value in output.data.items() if not mime.endswith("json")}
-    described = not _NO_DESCRIPTION.fullmatch(texts.get("text/plain", ""))
+    described = not texts.get("text/plain", "<").startswith("<")  # As in "<Table object>".
     for mime in list(output.data):
         if mime == "application/json":
             continue

@@ -5,6 +5,7 @@ from typing import Any
 
 from nbconvert.preprocessors import Preprocessor
 from nbformat import NotebookNode, v4
+from nbgrader.utils import is_grade
 from traitlets import Bool
 from traitlets.config import Config
 
@@ -12,7 +13,7 @@ from treegrade.grading.assignment import Assignment
 from treegrade.grading.compile import load
 from treegrade.grading.course import Course
 from treegrade.grading.disarm import disarm
-from treegrade.grading.master import Master, grade_id, is_fixed, is_test
+from treegrade.grading.master import Master, grade_id, is_fixed
 
 # A student's code can make up an error, and spell the hidden test in its name.
 KNOWN_ERRORS = {name for name, value in vars(builtins).items() if isinstance(value, type) and name.endswith("Error")}
@@ -20,8 +21,8 @@ KNOWN_ERRORS |= {"CellTimeoutError", "DeadKernelError", "KeyboardInterrupt", "No
 
 
 def hidden_in_kernel(master: Master) -> set[str]:
-    """The tests whose hidden part runs among the student's code, and not in the judge."""
-    tests = {grade_id(cell): cell.source for cell in master.cells if is_test(cell)}
+    """The cells whose hidden part runs among the student's code, and not in the judge."""
+    tests = {grade_id(cell): cell.source for cell in master.cells if is_grade(cell) and cell.cell_type == "code"}
     return {name for name, shown in tests.items() if name not in master.judged and master.sources[name] != shown}
 
 
@@ -49,12 +50,14 @@ class Hide(Preprocessor):
         config = Config({section: options for section, options in self.config.items() if section != "NbConvertBase"})
         assignment = load(Course(config), names["assignment"])
         master = assignment.masters[names["notebook"]]
-        released = {grade_id(cell): cell.source for cell in master.cells if is_fixed(cell)}
+        released = {grade_id(cell): cell.source for cell in master.cells if grade_id(cell)}
         ours = "treegrade" in nb.metadata
         exposed = first_exposed(assignment, master.name, nb.cells, ours)
         for position, cell in enumerate(nb.cells):
-            if name := grade_id(cell):
-                cell.source = released.get(name, cell.source)
+            name = grade_id(cell)
+            # An answer cell that repair put back has the instructor's full text too.
+            if name in released and (is_fixed(cell) or cell.source == master.sources.get(name)):
+                cell.source = released[name]
             if position >= exposed and cell.get("outputs") and not (ours and name in master.judged):
                 cell.outputs = [_in_place_of(cell.outputs)]
         disarm(nb, master)

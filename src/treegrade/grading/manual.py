@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Mapping
-from dataclasses import astuple, dataclass, replace
+from dataclasses import dataclass, replace
 
 from sqlalchemy import Connection, Select, bindparam, select
 
@@ -27,7 +27,7 @@ class Manual:
 
     @property
     def version(self) -> str:
-        return hashlib.sha256(ascii(astuple(self)).encode()).hexdigest()[:16]
+        return hashlib.sha256(ascii(self).encode()).hexdigest()[:16]
 
     def given(self, marks: float | None, comment: str | None) -> "Manual":
         """None leaves that part as it is."""

@@ -9,7 +9,7 @@ from mistune import import_plugin
 from nbconvert.filters.markdown_mistune import IPythonRenderer, MarkdownWithMath
 
 # Parsers take quadratic time on some input. Past these limits, markup is shown as plain text.
-MAX_HTML, MAX_MARKDOWN, MAX_DEPTH = 1_000_000, 20_000, 300
+MAX_HTML, MAX_MARKDOWN, MAX_DEPTH = 300_000, 20_000, 300
 
 TAGS = (nh3.ALLOWED_TAGS - {"area", "map"}) | {"font", "tfoot"}
 _LOOKS = r"(background-)?color|font-(weight|style|size)|text-(align|decoration)|vertical-align|(min-|max-)?width|height"

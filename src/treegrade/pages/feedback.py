@@ -23,7 +23,7 @@ from treegrade.judge.verdict import NOT_ANSWERED
 from treegrade.pages import prose
 from treegrade.pages.advice import explain
 from treegrade.pages.marked import graded_class, heading
-from treegrade.pages.paper import Paper, Part, body, code, computed, joined, plots
+from treegrade.pages.paper import Layout, Paper, Part, body, code, computed, joined, plots
 from treegrade.pages.render import render
 from treegrade.sandbox import folders
 
@@ -54,6 +54,7 @@ def write_feedback(
     """Write feedback/<student>/<assignment>/<notebook>.html for everyone who has a score. Returns the whole class."""
     marked = graded_class(course, assignment)
     prompts = {question.key: prose.given(assignment, question, question.prompt) for question in assignment.questions}
+    layouts = {title: Layout(course, assignment, title) for title in assignment.masters}
     for result in progress(marked):
         folder = course.feedback(assignment.name, result.student)
         work = read_work(course, assignment.name, result.student)
@@ -64,8 +65,7 @@ def write_feedback(
         if result.score is None:
             continue
         pages = {
-            f"{stem}.html": _Page(Paper(course, assignment, result, title), work).render(prompts)
-            for stem, title in titles.items()
+            f"{stem}.html": _Page(Paper(layouts[title], result), work).render(prompts) for stem, title in titles.items()
         }
         folders.write(folder, pages | work.receipts)
         for name in pages:  # The exchange keeps the mode, and students must be able to read their page there.

@@ -32,17 +32,27 @@ class Part:
     printed: str = ""
 
 
+class Layout:
+    """What a class's copies of one notebook have in common."""
+
+    def __init__(self, course: Course, assignment: Assignment, title: str) -> None:
+        self.course, self.assignment = course, assignment
+        self.master = master = assignment.masters[title]
+        self.tasks = {grade_id(cell) for cell in master.cells if is_task(cell)}
+        self.markdown = {grade_id(cell) for cell in master.cells if cell.cell_type == "markdown"} - self.tasks
+        self.given = {text.strip() for text in ("", *master.sources.values(), *(cell.source for cell in master.cells))}
+
+
 class Paper:
-    def __init__(self, course: Course, assignment: Assignment, result: Result, title: str) -> None:
-        self.course, self.assignment, self.result = course, assignment, result
-        self.master = assignment.masters[title]
+    def __init__(self, layout: Layout, result: Result) -> None:
+        self.layout, self.result, self.assignment, self.master = layout, result, layout.assignment, layout.master
 
     @cached_property
     def notebook(self) -> NotebookNode:
         """Empty if the file is gone. The gradebook still has the marks."""
-        path = self.course.autograded(self.assignment.name, self.result.student) / f"{self.master.name}.ipynb"
+        folder = self.layout.course.autograded(self.assignment.name, self.result.student)
         try:
-            return v4.to_notebook(json.loads(path.read_bytes()))
+            return v4.to_notebook(json.loads((folder / f"{self.master.name}.ipynb").read_bytes()))
         except (OSError, ValueError, AttributeError):
             return v4.new_notebook()
 
@@ -52,18 +62,16 @@ class Paper:
 
     def is_whole(self, question: Question) -> bool:
         """Whether the question is about the notebook as a whole."""
-        return not question.answer_cells or any(is_task(c) and grade_id(c) == question.id for c in self.master.cells)
+        return not question.answer_cells or question.id in self.layout.tasks
 
     def answer_cells(self, question: Question) -> list[NotebookNode]:
         """What the student wrote for the question."""
-        given = {cell.source.strip() for cell in self.master.cells} | {""}
         if self.is_whole(question):
-            names = {"", *(name for other in self.master.questions for name in other.answer_cells)}
-            names -= {grade_id(cell) for cell in self.master.cells if is_task(cell)}
+            names = {"", *(name for other in self.master.questions for name in other.answer_cells)} - self.layout.tasks
             cells = [cell for cell in self.notebook.cells if grade_id(cell) in names]
         else:
             cells = [cell for cell in self.notebook.cells if self._part_of(cell) in question.answer_cells]
-        return [cell for cell in cells if cell.source.strip() not in given]
+        return [cell for cell in cells if cell.source.strip() not in self.layout.given]
 
     def _part_of(self, cell: NotebookNode) -> str:
         return grade_id(cell) or (cell.metadata.get("treegrade", {}).get("answers", "") if self.has_record else "")
@@ -75,10 +83,10 @@ class Paper:
         return "\n\n".join(cell.source.strip() for cell in self.answer_cells(mark.question))
 
     def is_prose(self, question: Question) -> bool:
-        return any(grade_id(c) in question.answer_cells and c.cell_type == "markdown" for c in self.master.cells)
+        return not self.layout.markdown.isdisjoint(question.answer_cells)
 
     def as_part(self, question: Question, answer: str) -> Part:
-        return Part(prose.text(answer) if self.is_prose(question) and not self.is_whole(question) else code(answer))
+        return Part(prose.text(answer) if self.is_prose(question) else code(answer))
 
     def error(self, question: Question) -> tuple[str, str]:
         """The name and message of the error in a test cell. Either may quote the hidden test."""
@@ -110,7 +118,11 @@ class Paper:
 def computed(finding: Finding) -> dict[str, str]:
     """The values that the judge read, without those that the answer simply spells out."""
     typed = _UNSPOKEN.sub("", finding.answer)
-    return {name: value for name, value in finding.values.items() if _UNSPOKEN.sub("", f"{name}={value}") not in typed}
+    return {
+        name: re.sub(r"(\.\d{6})\d+", r"\1…", value)
+        for name, value in finding.values.items()
+        if _UNSPOKEN.sub("", f"{name}={value}") not in typed
+    }
 
 
 def code(source: str) -> Markup:
@@ -120,7 +132,7 @@ def code(source: str) -> Markup:
 def body(cell: NotebookNode, source: str) -> Markup:
     if cell.cell_type != "markdown":
         return code(source)
-    return prose.prose(source, cell.attachments) if cell.get("attachments") else prose.text(source)
+    return prose.prose(source, cell.get("attachments"))
 
 
 def outputs_of(cell: Any) -> list[dict[str, Any]]:

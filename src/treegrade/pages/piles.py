@@ -4,6 +4,8 @@ import re
 from collections.abc import Hashable
 from dataclasses import dataclass, field
 
+from markupsafe import Markup
+
 from treegrade.grading.assignment import Assignment
 from treegrade.grading.course import Course
 from treegrade.grading.manual import Manual
@@ -11,8 +13,9 @@ from treegrade.grading.marks import MAX_ANSWER
 from treegrade.grading.master import Question
 from treegrade.grading.matching import tidy
 from treegrade.grading.results import Mark, Result
+from treegrade.pages import prose
 from treegrade.pages.grouping import essence, families
-from treegrade.pages.paper import Paper, Part
+from treegrade.pages.paper import Layout, Paper, Part
 
 
 @dataclass
@@ -23,7 +26,7 @@ class Pile:
     parts: list[Part]
     mark: Mark
     manual: Manual
-    review: str
+    review: Markup  # Why the grader left it to a person.
     values: dict[str, str]
     versions: dict[str, str] = field(default_factory=dict)  # By grade id.
 
@@ -49,13 +52,14 @@ def sorted_piles(
     course: Course, assignment: Assignment, question: Question, marked: list[Result], manuals: dict[str, Manual]
 ) -> list[list[Pile]]:
     """Families of similar piles. Those that wait come first, then the largest."""
+    layout = Layout(course, assignment, question.notebook)
     piles: dict[Hashable, Pile] = {}
     # Grade ids are random, so the order says nothing about who wrote what.
     for result in sorted(marked, key=lambda result: result.marks[question.key].grade_id):
         mark = result.marks[question.key]
         if not is_for_a_person(mark) or not (manual := manuals.get(mark.grade_id)):
             continue
-        paper = Paper(course, assignment, result, question.notebook)
+        paper = Paper(layout, result)
         pile = _pile(paper, mark, manual)
         key = _sameness(paper, pile), manual.marks, manual.waiting, manual.comment, mark.auto, str(mark.finding.earlier)
         piles.setdefault(key, pile).versions[mark.grade_id] = manual.version
@@ -76,7 +80,7 @@ def _pile(paper: Paper, mark: Mark, manual: Manual) -> Pile:
         parts = [paper.as_part(question, text)] if text else []
     else:
         parts = paper.for_marker(paper.answer_cells(question)) or ([paper.as_part(question, text)] if text else [])
-    return Pile(text, parts, mark, manual, paper.anonymous(finding.review), paper.anonymous_values(finding))
+    return Pile(text, parts, mark, manual, prose.text(paper.anonymous(finding.review)), paper.anonymous_values(finding))
 
 
 def _has_more(text: str) -> bool:
@@ -88,10 +92,10 @@ def _sameness(paper: Paper, pile: Pile) -> Hashable:
     question = pile.mark.question
     if _has_more(pile.text) or (not pile.parts and pile.manual.waiting):
         return pile.mark.grade_id
-    if paper.is_prose(question) and not paper.is_whole(question):
+    if paper.is_prose(question):
         return essence(pile.text), bool(pile.text), pile.review
     if pile.mark.finding.values and not pile.values:
         # Typed words. Each student has their own data, so the judge's doubt must be the same too.
-        return essence(pile.text), essence(pile.review)
+        return essence(pile.text), essence(pile.review.striptags())
     # In code, case and punctuation matter, and so does what it printed and drew.
     return tidy(pile.text), pile.review, str(pile.values), tuple((part.printed, *part.plots) for part in pile.parts)

@@ -70,7 +70,7 @@ def prose(source: str, attachments: Any = None, files: Mapping[str, bytes] | Non
 
 @lru_cache(maxsize=8192)
 def text(source: str) -> Markup:
-    """An answer, a hint or a comment. A class repeats many of them."""
+    """A hint, a comment or the gradebook's copy of an answer: short, and often shown again."""
     return prose(source)
 
 

@@ -10,7 +10,7 @@ from treegrade.grading.results import Result, shared_names
 from treegrade.pages.guide import guides
 from treegrade.pages.insight import Slip, lessons, standing
 from treegrade.pages.marked import graded_class, heading
-from treegrade.pages.paper import Paper
+from treegrade.pages.paper import Layout, Paper
 from treegrade.pages.render import render
 
 BINS = 10
@@ -24,7 +24,8 @@ def write_report(
     everyone = graded_class(course, assignment)
     scored = [result for result in everyone if result.score is not None]
     scores = [result.score or 0 for result in scored]
-    papers = {title: [Paper(course, assignment, result, title) for result in scored] for title in assignment.masters}
+    layouts = {title: Layout(course, assignment, title) for title in assignment.masters}
+    papers = {title: [Paper(layout, result) for result in scored] for title, layout in layouts.items()}
     guide = guides(course, assignment)
     standings = [standing(q, papers[q.notebook], guide[q.key]) for q in assignment.questions]
     reteach = lessons(standings)

@@ -17,7 +17,7 @@ from treegrade.grading.master import Question
 from treegrade.grading.results import Result, results
 from treegrade.pages import web
 from treegrade.pages.guide import guides
-from treegrade.pages.paper import Paper
+from treegrade.pages.paper import Layout, Paper
 from treegrade.pages.piles import is_for_a_person, sorted_piles, state_of
 from treegrade.pages.render import number, render
 
@@ -63,6 +63,12 @@ class Desk:
         everyone = results(self.course, self.assignment, check_files=False)
         return [r for r in everyone if r.score is not None], sum(r.status == "held" for r in everyone)
 
+    def prepare(self) -> None:
+        """Render and compare each question's answers once, so that opening it later is quick."""
+        marked, _ = self.results()
+        for question in self.agenda(marked):
+            sorted_piles(self.course, self.assignment, question, marked, self.marker(question).read())
+
     def agenda(self, marked: list[Result]) -> dict[Question, int]:
         """The questions that need a person, with how many answers wait in each."""
         marks = {question: [r.marks[question.key] for r in marked] for question in self.assignment.questions}
@@ -106,7 +112,7 @@ def review_app(desk: Desk) -> Flask:
     def notebook(grade_id: str) -> str:
         for result in desk.results()[0]:
             for mark in (mark for mark in result.marks.values() if mark.grade_id == grade_id):
-                paper = Paper(desk.course, desk.assignment, result, mark.question.notebook)
+                paper = Paper(Layout(desk.course, desk.assignment, mark.question.notebook), result)
                 return render("review/notebook.html", parts=paper.for_marker(paper.notebook.cells))
         raise NotFound("There is no such answer.")
 

@@ -86,11 +86,13 @@ async function post(url, body) {
   return reply;
 }
 
-function apply({ answers }) {
-  const changed = piles.filter((pile) => Object.keys(pile.versions).some((id) => id in answers));
+const touched = ({ answers }) => piles.filter((pile) => Object.keys(pile.versions).some((id) => id in answers));
+
+function apply(reply) {
+  const changed = touched(reply);
   for (const pile of changed) {
     for (const id in pile.versions) {
-      const { version, ...state } = answers[id];
+      const { version, ...state } = reply.answers[id];
       Object.assign(pile, state).versions[id] = version;
     }
     remember(pile.comment);
@@ -150,9 +152,9 @@ function reuse(line) {
 function undo() {
   enqueue(async () => {
     const reply = await post("/undo", {});
-    const undone = (pile) => Object.keys(pile.versions).map((id) => id in reply.answers);
-    const touched = piles.filter((pile) => undone(pile).includes(true));
-    if (touched.length && !touched.some((pile) => undone(pile).includes(false))) return visit(apply(reply)[0]);
+    const state = (id) => JSON.stringify({ ...reply.answers[id], version: null });
+    const staysWhole = (pile) => new Set(Object.keys(pile.versions).map(state)).size === 1;
+    if (touched(reply).length && touched(reply).every(staysWhole)) return visit(apply(reply)[0]);
     // It was on another question, or the piles have been regrouped since.
     queue.then(() => setTimeout(() => location.assign(reply.page)));
   });
