@@ -90,13 +90,16 @@ def test_the_page_has_the_rubric_and_no_names(sums):
 def test_work_handed_in_since_the_page_loaded_is_not_marked(sums):
     client = open_review(sums)
     seen = pile(client, "2 students, same answer")
-    give(client, pile(client, "No idea"), 0, "Try again.")
-    for student in ("bea", "dev"):
+    give(client, pile(client, "No idea"), 1, "Try again.")
+    give(client, pile(client, "Twice"), None, "Why twice?")
+    give(client, pile(client, "No idea"), 0)
+    for student in ("bea", "dev", "fay"):
         sums.hand_in(student, sums.solved().set("why", f"Something new, {len(student) * student}."))
     sums.grade()
     assert give(client, seen, 1).status_code == client.post("/undo", json={}).status_code == 409
     assert formgrader(sums, "ada") == formgrader(sums, "bea") == formgrader(sums, "dev") == (None, True, None)
     assert pile(client, "This changed after you gave it 0. You wrote: “Try again.”")
+    assert pile(client, "This changed after you saw it. You wrote: “Why twice?”")
 
 
 def test_a_mark_given_elsewhere_is_not_overwritten(sums):

@@ -1,5 +1,6 @@
 """Marking by hand in the browser: question by question, with no names."""
 
+import gc
 import math
 import threading
 from collections import Counter
@@ -68,6 +69,7 @@ class Desk:
         marked, _ = self.results()
         for question in self.agenda(marked):
             sorted_piles(self.course, self.assignment, question, marked, self.marker(question).read())
+        gc.freeze()  # Or a click now and then waits while the collector walks every loaded library.
 
     def agenda(self, marked: list[Result]) -> dict[Question, int]:
         """The questions that need a person, with how many answers wait in each."""
