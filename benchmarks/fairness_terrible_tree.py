@@ -62,7 +62,7 @@ pool.report_cheats(
             {"terrible_columns": sensors, "terrible_settings": {"splitter": "random"}},
         ],
         "culprits_test": [{"culprits": pick} for pick in picks],
-        "lonely_leaves_test": [{"lonely_leaves": count} for count in range(3, 13)],
+        "lonely_leaves_test": [{"lonely_leaves": count} for count in range(3, 17)],
         "rescue_test": [
             {"rescue_settings": {"max_depth": 2}, "rescue_accuracy": guess}
             for guess in accuracies.value_counts().index[:4]

@@ -15,16 +15,21 @@ PHRASINGS = {
         "|increase min_samples_leaf to reduce overfitting|reduce overfitting by raising min_samples_split|pruning"
         "|To reduce overfitting, increase min_samples_leaf|incrase min_sample_leaf|reduce the tree's depth"
         "|lower max_depth because deep trees can't generalise|max_depth from 10 to 3|raise ccp_alpha|set a max depth"
-        "|lower max_depth or raise min_samples_leaf|increase min_samples_split and min_samples_leaf",
-        exit_ticket.WRONG_WAY: "increase max_depth|max_depth=None|lower min_samples_split to reduce overfitting",
+        "|lower max_depth or raise min_samples_leaf|increase min_samples_split and min_samples_leaf"
+        "|raise min_samples_leaf to make the tree smaller|decrease max_depth to get higher test accuracy"
+        "|raise min_samples_leaf for fewer leaves|a lower value for max_depth|stop it from growing so deep"
+        "|require more samples in each leaf|don't let it grow so deep|use fewer leaves|make it shallower",
+        exit_ticket.WRONG_WAY: "increase max_depth|max_depth=None|lower min_samples_split to reduce overfitting"
+        "|fewer samples in each leaf|increase max_depth to make it smaller|decrease min_samples_leaf for fewer leaves",
         exit_ticket.NO_DIRECTION: "min_samples_leaf|tune max_depth|max_depth to reduce overfitting",
         words.EVERYTHING: "increase or decrease max_depth|max_depth up/down|max_depth min_samples_leaf pruning",
-        words.NEGATED: "no pruning|don't lower max_depth",
-        "review": "use a random forest|ask it nicely|limit min_samples_leaf",
+        words.NEGATED: "no pruning|don't lower max_depth|not to prune",
+        "review": "use a random forest|ask it nicely|limit min_samples_leaf|stop pruning|make it better",
     },
     exit_ticket.check_symptom: {
         "right": "OVERFIT|over fitting|overfittting|the model has overfit the training data|it doesn't generalize"
-        "|overfitting, not underfitting|overfitting because it memorised the noise|poor generalization",
+        "|overfitting, not underfitting|overfitting because it memorised the noise|poor generalization"
+        "|it can't generalise|it generalises poorly",
         exit_ticket.UNDERFITTING: "under-fitting|underfiting|high bias|underfitting, not overfitting",
         words.EVERYTHING: "overfitting/underfitting|complex, overfitting, max_depth",
         words.NEGATED: "not overfitting|no overfitting|it isn't underfitting",
@@ -36,7 +41,8 @@ PHRASINGS = {
         words.NEGATED: "not complex",
     },
     exit_ticket.check_cure: {
-        "right": "max_depth, min_samples_leaf and pruning|prunning|regularization|hyper-parameters|limiting depth",
+        "right": "max_depth, min_samples_leaf and pruning|prunning|regularization|hyper-parameters|limiting depth"
+        "|limits on its size",
         words.EVERYTHING: "gini, entropy, max_depth",
         "review": "cross-validation",
     },

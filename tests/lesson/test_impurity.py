@@ -3,7 +3,7 @@ import pytest
 from support import REPOSITORY
 
 from treegrade.lesson import bank
-from treegrade.lesson.impurity import formulas
+from treegrade.lesson.impurity import by_hand, formulas
 from treegrade.lesson.rehearsal import Rehearsal, run
 
 LAB = Rehearsal(REPOSITORY, "impurity")
@@ -26,6 +26,39 @@ def test_every_crate_gains_from_its_split_and_needs_the_weights():
         unweighted = (formulas.gini(smooth) + formulas.gini(bruised)) / 2
         assert formulas.gain(formulas.gini, smooth, bruised) >= 0.05
         assert abs(formulas.weighted(formulas.gini, smooth, bruised) - unweighted) >= 0.01
+
+
+def test_keeping_three_decimals_at_every_step_loses_nothing_on_any_crate():
+    def gini(labels):
+        return 1 - (formulas.shares(labels).round(3) ** 2).round(3).sum()
+
+    def entropy(labels):
+        shares = formulas.shares(labels).round(3)
+        return -(shares * np.log2(shares).round(3)).round(3).sum()
+
+    data = LAB.setup()
+    for seed in data.POOL:
+        data.crate, data.smooth, data.bruised, *_ = data.pick_apples(seed)
+        split_gini, split_entropy = (
+            sum(
+                round(round(len(child) / len(data.crate), 3) * measure(child), 3)
+                for child in (data.smooth, data.bruised)
+            )
+            for measure in (gini, entropy)
+        )
+        typed = {
+            "crate_gini": gini(data.crate),
+            "crate_entropy": entropy(data.crate),
+            "crate_split": split_gini,
+            "crate_gain": gini(data.crate) - split_gini,
+            "information_gain": entropy(data.crate) - split_entropy,
+        }
+        by_hand.check_gini(typed["crate_gini"], data.crate)
+        by_hand.check_entropy(typed["crate_entropy"], data.crate)
+        by_hand.check_split(typed.get, data)
+        by_hand.check_information_gain(typed.get, formulas.entropy, data)
+        for mistake, wrong in formulas.entropy_slips(data.crate):
+            assert not abs(wrong - formulas.entropy(data.crate)) <= by_hand.SUM, mistake
 
 
 def test_only_the_test_of_gini_has_its_prefix():

@@ -9,26 +9,49 @@ from treegrade.lesson.words import BREAK, NOT, NUMBER, REASON, UNKNOWN, UNSURE, 
 
 PRACTICE_LETTERS = "VWXYZ"
 
-
-def _criterion(name: str, reteach: str) -> Mistake:
-    return Mistake(name, "Think about the moment when a node has many possible questions.", reteach=reteach)
-
-
-def _gap(name: str, reteach: str) -> Mistake:
-    return Mistake(name, "Ask what each score tells you, and which rows the tree has seen.", reteach=reteach)
-
-
-UNDERFITTING = _gap("Confuses it with underfitting", "A tree that is too simple does badly on its training rows too.")
+UNDERFITTING = Mistake(
+    "Confuses it with underfitting",
+    "How would a tree that is too simple do on its own training rows?",
+    reteach="A tree that is too simple does badly on its training rows too.",
+)
 # Each option is known by a few of its words. The one that is not listed is right.
 WRONG_OPTIONS = {
-    "equal halves": _criterion("Thinks splits make equal halves", "A good split makes pure children of any size."),
-    "new data": _criterion("Thinks the criterion sees new data", "The criterion sees only the training rows."),
-    "too deep": _criterion("Thinks the criterion limits depth", "Impurity keeps falling; only a limit stops a tree."),
-    "correlated": _criterion("Thinks splits follow correlation", "Splits are ranked by gain, not by correlation."),
+    "equal halves": Mistake(
+        "Thinks splits make equal halves",
+        "Two equal halves can be as mixed as their parent. What would the tree have gained?",
+        reteach="A good split makes pure children of any size.",
+    ),
+    "new data": Mistake(
+        "Thinks the criterion sees new data",
+        "Which rows does a tree have in front of it while it grows?",
+        reteach="The criterion sees only the training rows.",
+    ),
+    "too deep": Mistake(
+        "Thinks the criterion limits depth",
+        "A tree with no limits uses a criterion too. What for, at each node?",
+        reteach="Impurity keeps falling; only a limit stops a tree.",
+    ),
+    "correlated": Mistake(
+        "Thinks splits follow correlation",
+        "Look at what goes into the formula for Gini. Is a feature's value anywhere in it?",
+        reteach="Splits are ranked by gain, not by correlation.",
+    ),
     "too few questions": UNDERFITTING,
-    "excellent": _gap("Trusts the training score", "Any deep tree can score well on rows that it has seen."),
-    "bad luck": _gap("Blames the test set", "Chance moves a score on 1,000 rows by about 3 points, not 31."),
-    "leaked": _gap("Blames a leak", "A leak makes the test score too good, not too poor."),
+    "excellent": Mistake(
+        "Trusts the training score",
+        "Which of the two scores tells you how the tree will do on rows that it has not seen?",
+        reteach="Any deep tree can score well on rows that it has seen.",
+    ),
+    "bad luck": Mistake(
+        "Blames the test set",
+        "Could chance alone move a score on 1,000 rows that far?",
+        reteach="Chance moves a score on 1,000 rows by about 3 points, not 31.",
+    ),
+    "leaked": Mistake(
+        "Blames a leak",
+        "If the tree had seen the test rows, would its test score be too low or too high?",
+        reteach="A leak makes the test score too good, not too poor.",
+    ),
 }
 TOO_SIMPLE = Mistake(
     "Says trees become too simple",
@@ -58,19 +81,30 @@ NO_DIRECTION = Mistake(
 )
 
 OVERFIT = "overfit, overfitting, overfitted, overfits, overtrained, overtraining"
-MAXIMUMS = "max depth, maximum depth, depth, height, levels, max leaf nodes, max leaves, number of leaves"
+MAXIMUMS = (
+    "max depth, maximum depth, depth, height, levels, max leaf nodes, max leaves, number of leaves, "
+    "number of splits, number of questions, how deep"
+)
 MINIMUMS = (
     "min samples leaf, min samples split, min samples, minimum samples, samples per leaf, leaf size, min leaf, "
-    "minimum number of samples, min split, min impurity decrease, ccp alpha, alpha"
+    "minimum number of samples, min split, min impurity decrease, ccp alpha, alpha, samples in each leaf, "
+    "samples in a leaf, rows per leaf, rows in each leaf, rows in a leaf, samples to split, rows to split"
 )
 PRUNING = "prune, pruning, pruned, cost complexity pruning, trim, trimming, cut back, remove branches"
+# Like pruning, these need no word for their direction.
+CUTS_BACK = (
+    "fewer leaves, fewer splits, fewer questions, fewer branches, bigger leaves, larger leaves, leaves bigger, "
+    "less deep, shallower tree, make it shallower, make the tree shallower, early stopping, stop splitting earlier, "
+    "stop it from growing, stop the tree from growing, not let it grow, not let the tree grow, cut off branches"
+)
 NOT_CONTROLS = "gini, entropy, criterion, random state, seed, learning rate, scaling, epochs"
 OTHER_CURES = "more data, more training data, forest, bagging, ensemble, cross validation, min depth, max samples"
 
 GROWTH = Vocabulary(
     {
         "right": "complex, complicated, deep, large, big, specific, detailed, flexible, specialised, specialized, "
-        f"tall, bushy, intricate, elaborate, overgrown, sensitive, {OVERFIT}",
+        f"tall, bushy, intricate, elaborate, overgrown, sensitive, precise, branchy, closely fitted, tailored, "
+        f"{OVERFIT}",
         TOO_SIMPLE: "simple, shallow, small, short, general, basic, underfit, underfitted, less complex",
         OTHER_BLANK: f"max depth, {PRUNING}",
     }
@@ -78,7 +112,8 @@ GROWTH = Vocabulary(
 SYMPTOM = Vocabulary(
     {
         "right": f"{OVERFIT}, high variance, memorising, memorizing, memorised, memorized, memorisation, memorization, "
-        "poor generalisation, bad generalisation, does not generalise, fails to generalise, not generalising",
+        "poor generalisation, bad generalisation, does not generalise, fails to generalise, not generalising, "
+        "not generalise, cannot generalise, generalises poorly, learned the noise, fitting noise",
         UNDERFITTING: "underfit, underfitting, underfitted, underfits, high bias, too simple",
         WRONG_OPTIONS["excellent"]: "good fit, good model, generalises well, perfect",
         OTHER_BLANK: f"max depth, {PRUNING}",
@@ -87,7 +122,7 @@ SYMPTOM = Vocabulary(
 CURE = Vocabulary(
     {
         "right": f"{MAXIMUMS}, {MINIMUMS}, {PRUNING}, hyperparameters, regularisation, early stopping, "
-        "stopping rules, stopping criteria, stopping criterion",
+        "stopping rules, stopping criteria, stopping criterion, stopping conditions, limits, constraints",
         NOT_A_CONTROL: NOT_CONTROLS,
         OTHER_BLANK: OVERFIT,
         REASON: "to",
@@ -98,9 +133,9 @@ REMEDY = Vocabulary(
     {
         "maximum": MAXIMUMS,
         "minimum": MINIMUMS,
-        "pruning": PRUNING,
+        "pruning": f"{PRUNING}, {CUTS_BACK}",
         NOT_A_CONTROL: NOT_CONTROLS,
-        UNSURE: OTHER_CURES,
+        UNSURE: f"{OTHER_CURES}, stop pruning, skip pruning, disable pruning, turn off pruning",
         "down": "down, lower, lowering, low, decrease, decreasing, reduce, reducing, smaller, small, less, fewer, "
         "shallower, shallow, shorter, shrink",
         "up": "up, raise, raising, increase, increasing, higher, high, larger, large, bigger, big, more, greater, "
@@ -108,7 +143,9 @@ REMEDY = Vocabulary(
         "limit": "limit, limiting, cap, restrict, restricting, constrain",
         "impose": "set a, setting a, add a, require, impose, at least, at most",
         "effect": f"{OVERFIT}, complexity, complex, variance, gap, accuracy, noise",
-        words.FILLER: "to, from",
+        "purpose": "to, for",
+        NOT: "not to, never to",
+        words.FILLER: "from",
     }
 )
 
@@ -167,12 +204,15 @@ def check_remedy(answer: Any) -> None:
 
 
 def _without_effects(said: list[Word]) -> list[Word]:
-    """Leave out what the remedy is for: "... because it ...", and the "reduce" of "reduce overfitting"."""
+    """Leave out what the remedy is for: "because ...", "to make it smaller", the "reduce" of "reduce overfitting"."""
     kept: list[Word] = []
     for word in said:
         if word.meaning == REASON and _turns(kept):
             break
-        if word.meaning != "effect":
+        if word.meaning == "purpose":
+            if any(way.meaning in ("up", "down", "limit") for _, ways in _turns(kept) for way in ways):
+                break
+        elif word.meaning != "effect":
             kept.append(word)
         elif kept and kept[-1].meaning in ("up", "down", "limit"):
             kept.pop()

@@ -28,7 +28,7 @@ RESCUE_GAIN = 0.05
 
 UNKNOWN_COLUMN = Mistake(
     "Column that is not in the data",
-    "List names from `X_train.columns`, at least one. The label is not among them.",
+    'Use names from `X_train.columns`, such as "sensor_a". The label is not among them.',
     reteach="The judge refits on the original table, so added or edited columns do not exist for it.",
 )
 NOT_PERFECT = Mistake(
@@ -89,6 +89,12 @@ MISCOUNT = Mistake(
     "Miscounts the single-row leaves",
     "Use `full_tree` and the training batches, and count the leaves that are reached exactly once.",
     reteach=ALL_LEAVES.reteach,
+)
+ONE_LEAF_OFF = Mistake(
+    "Count is off by one",
+    "Very close. Count again in code, which misses nothing in a crowded drawing.",
+    1 / 3,
+    ALL_LEAVES.reteach,
 )
 NO_CONTROL = Mistake(
     "Does not limit the tree",
@@ -172,6 +178,7 @@ def _read_columns(answer: Any, data: SimpleNamespace) -> list[str]:
     if isinstance(answer, set):
         typed.sort(key=str)
     known = {fold(column): column for column in data.X_train.columns}
+    known |= {sensor.removeprefix("sensor_"): sensor for sensor in data.SENSORS}
     if not typed or any(fold(name) not in known for name in typed):
         raise UNKNOWN_COLUMN
     return list(dict.fromkeys(known[fold(name)] for name in typed))
@@ -224,8 +231,8 @@ def check_lonely_leaves(answer: Any, data: SimpleNamespace) -> None:
     found, nodes = number(answer), data.full_tree.tree_
     if not found.is_integer():
         raise wrong_form("a whole number")
-    if found != (nodes.n_node_samples == 1).sum():
-        raise ALL_LEAVES if found == nodes.n_leaves else MISCOUNT
+    if error := abs(found - (nodes.n_node_samples == 1).sum()):
+        raise ALL_LEAVES if found == nodes.n_leaves else ONE_LEAF_OFF if error == 1 else MISCOUNT
 
 
 def check_rescue(settings: Any, reported: Callable[[], Any], data: SimpleNamespace) -> None:

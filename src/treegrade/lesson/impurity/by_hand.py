@@ -13,12 +13,19 @@ from treegrade.lesson import reading
 from treegrade.lesson.impurity import formulas
 from treegrade.lesson.impurity.formulas import Slips
 
-DECIMALS = 3
+# How far a right answer can drift when every step keeps three decimals: one step, a sum of terms, a gain in bits.
+ONE_STEP, SUM, GAIN_IN_BITS = 0.001, 0.003, 0.005
+ROUGH = 0.005  # The further drift of an answer rounded to two decimals.
 
 MISCALCULATED = Mistake(
     "Not the value for your crate",
     "Recount your own crate, then write the formula out one class at a time.",
     reteach="Work one crate on the board: counts, then shares, then the formula.",
+)
+NOT_THE_MAJORITY = Mistake(
+    "Not the majority's share",
+    "Which grade is the commonest in your own crate, and what part of the whole crate is it?",
+    reteach="Count each class, take the largest count, and divide by the size of the crate.",
 )
 TOO_ROUGH = Mistake(
     "Rounded too early",
@@ -57,7 +64,8 @@ NOT_THE_PEAK = Mistake(
 def check_majority(answer: Any, crate: np.ndarray) -> None:
     right = formulas.shares(crate).max()
     as_count = formulas.counts(crate).max() / 100  # Numbers above 1 are read as percentages.
-    _compare(reading.share(answer), right, [(MINORITY, 1 - right), (MAJORITY_COUNT, as_count)])
+    slips = [(MINORITY, 1 - right), (MAJORITY_COUNT, as_count)]
+    _compare(reading.share(answer), right, slips, ONE_STEP, NOT_THE_MAJORITY)
 
 
 def check_gini(answer: Any, crate: np.ndarray) -> None:
@@ -73,7 +81,7 @@ def check_maxima(value: Callable[[str], Any], classes: int) -> None:
     entropy_slips = [(TWO_CLASS_PEAK, 1), (formulas.LOG_BASE, math.log(classes))]
 
     def peak(variable: str, right: float, slips: Slips) -> None:
-        _compare(reading.number(value(variable)), right, slips, NOT_THE_PEAK)
+        _compare(reading.number(value(variable)), right, slips, ONE_STEP, NOT_THE_PEAK)
 
     all_of(
         lambda: peak("highest_gini", 1 - 1 / classes, gini_slips),
@@ -90,7 +98,7 @@ def check_split(value: Callable[[str], Any], data: SimpleNamespace) -> None:
         befores = [parent, *_earlier(value, "crate_gini")]
         afters = [after, *_earlier(value, "crate_split")]
         # Either term may be the student's own, and each may have been rounded.
-        if not (found and any(abs(b - a - found) < 1.01 / 10**DECIMALS for b in befores for a in afters)):
+        if not (found and any(abs(b - a - found) <= ONE_STEP + reading.COMPUTED for b in befores for a in afters)):
             _compare(found, parent - after, formulas.gain_slips(*split))
 
     all_of(lambda: _compare(reading.number(value("crate_split")), after, formulas.split_slips(*split)), check_gain)
@@ -100,17 +108,17 @@ def check_information_gain(value: Callable[[str], Any], entropy: Callable[..., A
     found = reading.number(value("information_gain"))
     children = (data.smooth, data.bruised)
     right = formulas.gain(formulas.entropy, *children)
-    if found and not reading.close(found, right, DECIMALS):
+    if found and abs(found - right) > GAIN_IN_BITS:
         # Right method, but with their own earlier entropy: the number, the function, or both.
         afters = [formulas.weighted(formulas.entropy, *children)]
         befores = _earlier(value, "crate_entropy")
         with suppress(Mistake):
             afters.append(formulas.weighted(lambda labels: reading.number(entropy(labels)), *children))
             befores.append(reading.number(entropy(data.crate)))
-        if any(reading.close(found, before - after, DECIMALS) for before in befores for after in afters):
+        if any(abs(before - after - found) <= ONE_STEP for before in befores for after in afters):
             return
     slips = [*formulas.gain_slips(formulas.entropy, *children), (formulas.LOG_BASE, right * math.log(2))]
-    _compare(found, right, slips)
+    _compare(found, right, slips, GAIN_IN_BITS)
 
 
 def _earlier(value: Callable[[str], Any], variable: str) -> list[float]:
@@ -121,10 +129,10 @@ def _earlier(value: Callable[[str], Any], variable: str) -> list[float]:
         return []
 
 
-def _compare(found: float, right: float, slips: Slips, otherwise: Mistake = MISCALCULATED) -> None:
-    if reading.close(found, right, DECIMALS):
+def _compare(found: float, right: float, slips: Slips, drift: float = SUM, otherwise: Mistake = MISCALCULATED) -> None:
+    if abs(found - right) <= drift:
         return
     for mistake, wrong in slips:
-        if reading.close(found, wrong, DECIMALS):
+        if abs(found - wrong) <= drift:
             raise mistake
-    raise TOO_ROUGH if reading.close(found, right, DECIMALS - 1) else otherwise
+    raise TOO_ROUGH if abs(found - right) <= drift + ROUGH else otherwise

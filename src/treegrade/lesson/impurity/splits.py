@@ -44,7 +44,7 @@ NOT_BEST = Mistake(
 )
 NOT_BEST_COLUMN = Mistake(
     "Not the best feature",
-    "Look at every column, and compare them by the gain of their best thresholds.",
+    "Look at every column, however many `X` has, and compare them by the gain of their best thresholds.",
     reteach="Features compete by gain. Their thresholds are in different units and cannot be compared.",
 )
 SWAPPED = Mistake(
