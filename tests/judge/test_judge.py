@@ -109,6 +109,15 @@ def test_the_seed_is_the_same_throughout_a_course(judged):
     assert judged()["number_test"].facts == judged(WRONG)["number_test"].facts != {}
 
 
+def test_a_shared_name_is_flagged_unless_it_is_one_teams(tmp_path):
+    room = Classroom(tmp_path).create(CELLS)
+    for student, name in {"ann": "Ada L", "bo": " ada l", "cy": "Oaks", "di": "Oaks"}.items():
+        room.hand_in(student, room.blank().set("name", f"NAME = {name!r}"))
+        room.hand_in(student, '{"team": "Oaks"}' if name == "Oaks" else "{}", ".receipt.json")
+    said = room.run("grade")
+    assert 'The name "Ada L" is on several: ann, bo.' in said and "Oaks" not in said
+
+
 def test_parts_share_the_points_and_a_real_mistake_is_named_before_a_blank():
     def fail(name, credit=0):
         raise Mistake(name, credit=credit)

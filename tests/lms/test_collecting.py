@@ -207,3 +207,5 @@ def test_the_exchange(office):
     assert "day 4" in office.text(user) and office.text(user, "submission_secret.txt") == "secret 4"
     assert office.text(user, "timestamp.txt") == "2031-03-04 10:00:00.5 UTC"
     assert len(attempts.kept(office.course, "ps", user)) == 2 and not list(office.root.rglob("link.ipynb"))
+    attempts.install(office.course, attempts.kept(office.course, "ps", user)[0], preferred=True)  # As `live` does.
+    assert "1 unchanged" in office.run("collect", "ps") and "day 3" in office.text(user)

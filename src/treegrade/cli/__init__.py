@@ -1,7 +1,10 @@
 """Command line: arguments, progress and exit codes. Each command imports its heavy parts when it runs."""
 
+import atexit
 import errno
+import gc
 import os
+import sys
 from importlib import import_module
 from typing import Any
 
@@ -62,3 +65,8 @@ def main() -> None:
     # Work is spread over processes, and threads within each would only compete.
     for variable in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"):
         os.environ.setdefault(variable, "1")
+    # jsonschema would build this optional grammar of web addresses as it loads: half of nbgrader's start-up.
+    sys.modules.setdefault("rfc3987_syntax", None)  # type: ignore[arg-type]
+    # Nor is it worth searching the libraries' objects for garbage, again and again, and once more at exit.
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)

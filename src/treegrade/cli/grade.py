@@ -48,7 +48,7 @@ def grade_assignment(
     from treegrade.grading import checks, late
     from treegrade.grading.batch import Batch
     from treegrade.grading.compile import load
-    from treegrade.grading.results import results
+    from treegrade.grading.results import results, shared_names
 
     assignment = load(course, name)
     batch = Batch(course, assignment, force)
@@ -71,7 +71,7 @@ def grade_assignment(
     tally = ", ".join(f"{number} {status}" for status, number in sorted(statuses.items()))
     say(f"{name}: ran {count(len(batch.pending), 'submission')}. Now {tally or 'none'}{mean}.")
     listing("Automatic marks that changed:", _changes(before, marked), most=None)
-    listing("Needs your attention:", attention + _attention(marked), most=40)
+    listing("Needs your attention:", attention + _attention(marked, shared_names(course, name, marked)), most=40)
     return "needs review" in statuses
 
 
@@ -116,9 +116,7 @@ def _changes(before: dict[str, float | None], marked: list["Result"]) -> list[st
     ]
 
 
-def _attention(marked: list["Result"]) -> list[str]:
-    from treegrade.grading.results import shared_names
-
+def _attention(marked: list["Result"], shared: dict[str, list[str]]) -> list[str]:
     lines = [f"{result.student} is held: {result.reason}." for result in marked if result.status == "held"]
     doubts, written = defaultdict(list), 0
     for result in (result for result in marked if result.status == "needs_review"):
@@ -133,7 +131,7 @@ def _attention(marked: list["Result"]) -> list[str]:
     lines += [
         f"{r.student} did not hand in {title}.ipynb." for r in marked for title, n in r.records.items() if n.absent
     ]
-    lines += [f'The name "{name}" is on several: {some(students)}.' for name, students in shared_names(marked).items()]
+    lines += [f'The name "{name}" is on several: {some(students)}.' for name, students in shared.items()]
     if missing := [result.student for result in marked if result.status == "missing"]:
         lines.append(f"Nothing from {some(missing)}.")
     return lines + ([f"{count(written, 'written answer')} to mark."] if written else [])

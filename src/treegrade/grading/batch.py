@@ -5,10 +5,7 @@ from concurrent.futures import FIRST_COMPLETED, Future, wait
 from concurrent.futures.process import BrokenProcessPool
 from itertools import islice
 
-from sqlalchemy import select
-
 from treegrade.errors import UserError
-from treegrade.grading import database as tables
 from treegrade.grading.assignment import Assignment
 from treegrade.grading.course import Course
 from treegrade.grading.pipeline import Outcome
@@ -23,13 +20,9 @@ class Batch:
         self.store = Store(course, assignment)
         self.pending: list[str] = []
         self.refused: dict[str, str] = {}  # Folders that cannot enter the gradebook, and why.
-        with course.db.begin() as db:
-            known = set(db.scalars(select(tables.students.c.id)))
         for student in course.handed_in(self.name):
-            if not student.isprintable():
-                self.refused[ascii(student)] = "the folder's name is not plain text; rename it"
-            elif student not in known and not self.store.converter.create_student:
-                self.refused[student] = "is not in the gradebook; add them with `nbgrader db student add`"
+            if why := self.store.refusal(student):
+                self.refused[student] = why
             elif force or not self.store.is_done(student, work := read_work(course, self.name, student)):
                 self.pending.append(student)
             else:

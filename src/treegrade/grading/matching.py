@@ -1,11 +1,13 @@
 """Works out which of a student's cells is which of the instructor's."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from difflib import SequenceMatcher
-from functools import cached_property
+from functools import cached_property, partial
 
+from nbformat import NotebookNode
 from nbgrader.utils import is_solution
 from rapidfuzz import fuzz
 
@@ -52,10 +54,8 @@ class Match:
         # Spare copies of a test or of an empty answer cell could only get in the way.
         self.spare = {self.texts[at] for at, c in enumerate(self.originals) if is_test(c) or is_solution(c)}
 
-        self._by_label(lambda at, cell: bool(cell.grade_id) and cell.grade_id == grade_id(self.originals[at]))
-        self._by_label(
-            lambda at, cell: self.originals[at].get("id") in cell.ids and cell.grade_id not in self.known_ids
-        )
+        self._by_label(grade_id, lambda cell: [cell.grade_id])
+        self._by_label(lambda cell: cell.get("id"), lambda cell: [] if cell.grade_id in self.known_ids else cell.ids)
         self._by_text()
         self._by_likeness()
         self.recognised = set(self.place)
@@ -65,21 +65,21 @@ class Match:
         claimed = set(self.place.values())
         return [at for at, cell in enumerate(self.cells) if at not in claimed and cell.text]
 
-    def _by_label(self, same: Callable[[int, Cell], bool]) -> None:
-        free = set(range(len(self.cells))) - set(self.place.values())
+    def _by_label(self, label: Callable[[NotebookNode], str], labels: Callable[[Cell], Iterable[str]]) -> None:
+        bearers = defaultdict(list)
+        for own, cell in enumerate(self.cells):
+            for each in set(labels(cell)) - {""}:
+                bearers[each].append(own)
+        claimed = set(self.place.values())
         for at, original in enumerate(self.originals):
-            copies = [] if at in self.place else [own for own in sorted(free) if same(at, self.cells[own])]
-            if copies:
-                # Of an answer cell, the copy that was filled in. Of any other, the copy that was not.
-                untouched = {own: self.cells[own].text in ("", self.texts[at]) for own in copies}
-                self.place[at] = min(
-                    copies,
-                    key=lambda own: (
-                        untouched[own] == is_solution(original),
-                        original.get("id") != self.cells[own].ids[0],
-                    ),
-                )
-                free.remove(self.place[at])
+            if at not in self.place and (copies := [own for own in bearers[label(original)] if own not in claimed]):
+                self.place[at] = min(copies, key=partial(self._preference, at))
+                claimed.add(self.place[at])
+
+    def _preference(self, at: int, own: int) -> tuple[bool, bool]:
+        """Of an answer cell, the copy that was filled in; of any other, one that was not. Then the one with its id."""
+        original, cell = self.originals[at], self.cells[own]
+        return (cell.text in ("", self.texts[at])) == is_solution(original), original.get("id") != cell.ids[0]
 
     def _by_text(self) -> None:
         missing = [at for at in self.given if at not in self.place]

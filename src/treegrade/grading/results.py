@@ -13,6 +13,7 @@ from treegrade.grading.assignment import Assignment, digest
 from treegrade.grading.course import Course
 from treegrade.grading.marks import Finding, Record
 from treegrade.grading.master import Question
+from treegrade.grading.receipt import read_receipt
 from treegrade.grading.submitted import Work, read_work
 
 Status = Literal["graded", "needs_review", "held", "missing"]
@@ -158,13 +159,18 @@ def _set_status(result: Result, questions: int) -> None:
         result.status = "needs_review"
 
 
-def shared_names(marked: list[Result]) -> dict[str, list[str]]:
+def shared_names(course: Course, assignment: str, marked: list[Result]) -> dict[str, list[str]]:
     """Typed names that are on more than one submission, and so give the same data, with who typed them."""
     groups = defaultdict(list)
     for result in marked:
         groups["".join(unicodedata.normalize("NFKC", result.typed_name).casefold().split())].append(result)
+
+    def sender(result: Result) -> str:
+        """A team's members share one submission."""
+        return str(read_receipt(course.submitted(assignment, result.student)).get("team") or result.student)
+
     return {
         group[0].typed_name: [result.student for result in group]
         for name, group in groups.items()
-        if name and len(group) > 1
+        if name and len(group) > 1 and len(set(map(sender, group))) > 1
     }

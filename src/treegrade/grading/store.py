@@ -64,6 +64,16 @@ class Store:
             for student, stored in db.execute(query):
                 self.fingerprints.setdefault(student, set()).add(stored)
 
+    def refusal(self, student: str) -> str:
+        """Why a folder of this name cannot enter the gradebook, if it cannot."""
+        if not student.isprintable():
+            return "the folder's name is not plain text; rename it"
+        if not self.converter.create_student:
+            with self.course.db.begin() as db:
+                if db.scalar(select(tables.students.c.id).filter_by(id=student)) is None:
+                    return "not in the gradebook; add them with `nbgrader db student add`"
+        return ""
+
     def is_done(self, student: str, work: Work) -> bool:
         now, folder = fingerprint(self.assignment, work), self.course.autograded(self.assignment.name, student)
         kept = [MARKER, *(f"{title}.ipynb" for title in self.assignment.masters)]

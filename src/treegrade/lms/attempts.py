@@ -78,11 +78,15 @@ def keep(
         folders.remove(aside)
 
 
-def install(course: Course, attempt: Attempt) -> None:
-    """Make this the attempt that is graded. What it replaces is kept, also if it was put there or edited by hand."""
+def install(course: Course, attempt: Attempt, preferred: bool = False) -> None:
+    """Make this the attempt that is graded. What it replaces is kept, also if it was put there or edited by hand.
+
+    A `preferred` attempt was chosen over all those kept so far, so collecting them again does not replace it.
+    """
     name, student, work = attempt.assignment, attempt.student, attempt.work()
     folder = course.submitted(name, student)
-    files = work.files | work.receipts | receipt_files(attempt.receipt | {"attempt": attempt.number})
+    choice = {"attempt": attempt.number} | ({"best_of": kept(course, name, student)[-1].number} if preferred else {})
+    files = work.files | work.receipts | receipt_files(attempt.receipt | choice)
     with staged(folder, files):
         if folder.is_symlink() or folder.exists() and not _update_kept(course, name, student):
             _file_away(course, name, student, folder)

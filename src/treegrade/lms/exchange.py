@@ -31,11 +31,10 @@ def from_exchange(course: Course, assignment: Assignment) -> Collected:
         for student in course.handed_in(name):
             (report.unchanged if student in before else report.new).append(student)
         return report
-    inbound = course.root / course.config.Exchange.root / course.directory.course_id / "inbound"
-    if not inbound.is_dir():
+    if not (inbound := _inbound(course)).is_dir():
         raise UserError(f"{inbound} does not exist. Check c.Exchange.root in {CONFIG}, and release {name} first.")
     handed: dict[str, list[tuple[datetime, str, Path]]] = defaultdict(list)
-    for folder in inbound.glob(f"*+{glob.escape(name)}+*"):
+    for folder in handed_in(course, name):
         student, _, rest = folder.name.partition(f"+{name}+")
         try:
             stamp = rest.rpartition("+")[0] or rest
@@ -55,6 +54,14 @@ def from_exchange(course: Course, assignment: Assignment) -> Collected:
         wanted = [each for each in own if not cutoff or each[0] <= cutoff] or own
         cabinet.file(student, [_upload(course, student, stamp, folder, report) for _, stamp, folder in sorted(wanted)])
     return report
+
+
+def handed_in(course: Course, name: str) -> list[Path]:
+    return sorted(_inbound(course).glob(f"*+{glob.escape(name)}+*"))
+
+
+def _inbound(course: Course) -> Path:
+    return Path(course.root, course.config.Exchange.root, course.directory.course_id, "inbound")
 
 
 def _cutoff(course: Course, name: str) -> datetime | None:

@@ -61,7 +61,8 @@ class Cabinet:
         best, folder = next(with_work, filed[-1]), self.course.submitted(self.name, student)
         if best != filed[-1]:
             self.report.remarks.append(f"{student}: the last attempt has no notebook, so an earlier one is graded.")
-        if attempts.installed(self.course, self.name, student) == best.number:
+        passed_over = isinstance(among := read_receipt(folder).get("best_of"), int) and best.number <= among
+        if passed_over or attempts.installed(self.course, self.name, student) == best.number:
             self.report.unchanged.append(student)
         elif _is_later(folder, best):
             self.report.unchanged.append(student)

@@ -47,7 +47,7 @@ def write_report(
         missing=[result for result in everyone if result.status == "missing"],
         held=[result for result in everyone if result.status == "held"],
         struggling=_struggling(scored),
-        shared=shared_names(everyone),
+        shared=shared_names(course, assignment.name, everyone),
         labels={result.student: _label(result) for result in everyone},
     )
     path = path or course.root / "reports" / f"{assignment.name}.html"

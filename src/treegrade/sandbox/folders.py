@@ -27,7 +27,10 @@ def walk(
         if prefix.removeprefix(inside).count("/") > MAX_DEPTH:
             raise TooMuch(f"folders nested more than {MAX_DEPTH} deep")
         # Whoever fills the folder may still be deleting from it.
-        with suppress(FileNotFoundError, NotADirectoryError), os.scandir(folder / prefix) as entries:
+        with (
+            suppress(*(FileNotFoundError, NotADirectoryError) if prefix else ()),
+            os.scandir(folder / prefix) as entries,
+        ):
             for entry in (entry for entry in entries if not skip(entry.name)):
                 if (seen := seen + 1) > max_entries:
                     raise TooMuch(f"more than {max_entries:,} files")

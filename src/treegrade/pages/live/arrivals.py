@@ -1,14 +1,13 @@
 """Notices work that comes through submitted/ or the exchange, and enters it in the journal."""
 
 import contextlib
-import glob
 import time
 
 from treegrade.grading.assignment import Assignment, digest, ignored
 from treegrade.grading.course import Course
 from treegrade.grading.submitted import CLUTTER, read_work
 from treegrade.lms import attempts
-from treegrade.lms.exchange import from_exchange
+from treegrade.lms.exchange import from_exchange, handed_in
 from treegrade.lms.filing import Collected
 from treegrade.pages.live.journal import HandIn, Journal, identity
 from treegrade.sandbox import folders
@@ -21,7 +20,7 @@ class ExchangeWatch:
     """Says when the exchange is worth collecting from, since collecting reads all of it."""
 
     def __init__(self, course: Course, assignment: str) -> None:
-        self.course, self.pattern = course, f"*+{glob.escape(assignment)}+*"
+        self.course, self.assignment = course, assignment
         self.glimpsed = self.collected = self.steady = ""
         self.next_look = 0.0
 
@@ -44,8 +43,7 @@ class ExchangeWatch:
         course = self.course
         if course.config.get("ExchangeFactory"):
             return str(time.monotonic() // REMOTE_EVERY)
-        inbound = course.root / course.config.Exchange.root / course.directory.course_id / "inbound"
-        return "".join(f"{folder.name}{folder.lstat().st_mtime_ns}" for folder in sorted(inbound.glob(self.pattern)))
+        return "".join(f"{folder.name}{folder.lstat().st_mtime_ns}" for folder in handed_in(course, self.assignment))
 
 
 class Arrivals:
@@ -78,7 +76,7 @@ class Arrivals:
         self.stamps[student] = stamp
 
     def install(self, hand_in: HandIn, student: str) -> None:
-        attempts.install(self.course, self.journal.copy(hand_in, student))
+        attempts.install(self.course, self.journal.copy(hand_in, student), preferred=True)
         self.present[student], self.stamps[student] = hand_in, self.stamp(student)
 
     def _hand_in(self, student: str, stamp: str) -> HandIn:

@@ -10,10 +10,9 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 
 from filelock import FileLock, Timeout
-from sqlalchemy import select
 
 from treegrade.errors import UserError
-from treegrade.grading import checks, database, late
+from treegrade.grading import checks, late
 from treegrade.grading.compile import load
 from treegrade.grading.course import Course
 from treegrade.grading.pipeline import Outcome, grade_work
@@ -100,10 +99,6 @@ class Grader:
             self.warnings.append(text)
             self._warn(text)
 
-    def in_gradebook(self, student: str) -> bool:
-        with self.course.db.begin() as db:
-            return db.scalar(select(database.students.c.id).filter_by(id=student)) is not None
-
     def counted(self, student: str) -> HandIn:
         hand_ins = self.journal.of(student)
         return ranking.best(hand_ins) if self.ranked else hand_ins[-1]
@@ -182,8 +177,8 @@ class Grader:
 
     def _enter(self, student: str) -> None:
         self.arrivals.changed.remove(student)
-        if not student.isprintable() or not (self.store.converter.create_student or self.in_gradebook(student)):
-            self.warn(f"The folder {student!a} is not that of a student in the gradebook, and is left alone.")
+        if why := self.store.refusal(student):
+            self.warn(f"{student!a} is left alone: {why}.")
             return
         self.arrivals.enter(student)
         if self.journal.of(student):
