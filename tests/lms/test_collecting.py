@@ -9,6 +9,7 @@ import pytest
 from support import Notebook, cell, notebook
 
 from treegrade.lms import attempts
+from treegrade.lms.people import person
 from treegrade.lms.roster import Roster
 
 CLASS = (
@@ -191,6 +192,20 @@ def test_collecting_nothing_is_an_error(office):
     other = Notebook(notebook([cell("print(1)")])).encode()
     assert "do not look like ps" in office.collect({"ann_4101_1_hw.ipynb": other}, fails=True)
     assert not Roster.load(office.course).people
+
+
+def test_names_that_students_choose_cannot_carry_html_into_formgrader(office):
+    office.configure(f"c.Exchange.root = {str(office.root.parent)!r}\nc.CourseDirectory.course_id = 'c'")
+    for student in ("ann", "<img src=x>"):
+        office.save(f"c/inbound/{student}+ps+2031-03-03 10:00:00 UTC+abc/hw.ipynb", office.work("x"))
+    assert "is not a submission" in office.run("collect", "ps")
+    roster = Roster.load(office.course)
+    roster.add(person("Bo <script>"))
+    roster.save(office.course)
+    assert [(each.student, each.full_name) for each in office.results().values()] == [
+        ("ann", ""),
+        ("bo-script", "Bo ‹script›"),
+    ]
 
 
 def test_the_exchange(office):

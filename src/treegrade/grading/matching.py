@@ -55,7 +55,7 @@ class Match:
         self.spare = {self.texts[at] for at, c in enumerate(self.originals) if is_test(c) or is_solution(c)}
 
         self._by_label(grade_id, lambda cell: [cell.grade_id])
-        self._by_label(lambda cell: cell.get("id"), lambda cell: [] if cell.grade_id in self.known_ids else cell.ids)
+        self._by_label(lambda cell: cell.get("id", ""), lambda cell: [] if cell.grade_id in self.known_ids else cell.ids)
         self._by_text()
         self._by_likeness()
         self.recognised = set(self.place)

@@ -2,6 +2,7 @@
 
 import contextlib
 import glob
+import re
 from collections import defaultdict
 from datetime import datetime
 from pathlib import Path
@@ -39,7 +40,8 @@ def from_exchange(course: Course, assignment: Assignment) -> Collected:
         try:
             stamp = rest.rpartition("+")[0] or rest
             when = parse_utc(stamp)
-            if folder.is_symlink() or not student.isprintable() or student[:1] in ("", "."):
+            # The sender chooses this id, which Formgrader writes into its pages unescaped.
+            if folder.is_symlink() or not student.isprintable() or not re.fullmatch(r'(?!\.)[^<>"\\]+', student):
                 raise ValueError
         except (ValueError, OverflowError):
             report.left.append(f"{folder.name} is not a submission")

@@ -196,7 +196,8 @@ def _is_named(each: Person) -> bool:
 
 
 def _student_row(each: Person, stored: Row[Any] | None) -> dict[str, str | None]:
-    first, _, last = each.name.rpartition(" ")
+    # Formgrader writes these into its pages unescaped, and a student may have typed the name.
+    first, _, last = each.name.replace("<", "‹").replace(">", "›").rpartition(" ")
     if stored and each.name == " ".join(filter(None, [stored.first_name, stored.last_name])):
         first, last = stored.first_name, stored.last_name  # Split by someone who knew where.
     return {
