@@ -82,3 +82,9 @@ def test_junk_is_a_named_mistake_and_earns_nothing(solved, junk):
     for test in REHEARSAL.tests:
         verdict = REHEARSAL.mark("Ada", answers, test)
         assert verdict.credit == 0 and verdict.mistake, (test, verdict)
+
+
+@pytest.mark.parametrize(("typed", "credit"), {24.19: 1, 24.18: 1, 24.2: 0.5, 24.17: 0, 24: 0}.items())
+def test_a_typed_threshold_may_be_rounded_or_cut(typed, credit):
+    assert experiments.root_threshold(REHEARSAL.setup("Priya Raman")) == pytest.approx(24.1876, abs=1e-4)
+    assert REHEARSAL.mark("Priya Raman", {"root_threshold": typed}, "root_threshold_test").credit == credit

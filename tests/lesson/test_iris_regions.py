@@ -24,3 +24,10 @@ def test_every_variant_has_a_rule_to_read_two_paths_and_a_lopsided_matrix():
         assert fitted(max_depth=10).nodes.children_left[node] > 0
         assert trace(flowers["a"]) != trace(flowers["b"])
         assert matrix[1, 2] != matrix[2, 1]
+
+
+def test_a_hint_says_which_part_is_wrong():
+    rehearsal = Rehearsal(REPOSITORY, "iris_regions")
+    answers = rehearsal.solve("Ada") | {"path_b": [0, 2], "node_samples": "many"}
+    assert rehearsal.mark("Ada", answers, "trace_test").hint.startswith("Flower b: ")
+    assert rehearsal.mark("Ada", answers, "node_test").hint.startswith("The samples: ")

@@ -72,3 +72,12 @@ def test_a_poor_choice_costs_nothing_in_later_questions(solved):
 @pytest.mark.parametrize("choice", [-1, 0, 2.5, np.nan, np.inf, 10**400, "deep", [3, 4]])
 def test_an_impossible_choice_loses_only_its_own_point(solved, choice):
     assert NOTEBOOK.mark("Ada", solved | {"best_depth": choice}, "depth_scores_test").credit == 0.75
+
+
+@pytest.mark.parametrize(("leaf", "credit"), [(15, 1), (150, 0.75)])
+def test_fair_choices_may_be_combined_but_a_poor_one_is_not_excused(leaf, credit):
+    own = NOTEBOOK.solve("Priya Raman")
+    settings = {"ccp_alpha": 0.008, "max_depth": 4, "min_samples_leaf": leaf, "min_samples_split": 60}
+    tree = own["DecisionTreeClassifier"](**settings, random_state=0).fit(own["X_train"], own["y_train"])
+    answers = own | {"final_settings": settings, "test_accuracy": tree.score(own["X_test"], own["y_test"])}
+    assert NOTEBOOK.mark("Priya Raman", answers, "final_test").credit == credit

@@ -1,5 +1,6 @@
 """Checks for `iris_regions`: reading a drawn tree, tracing it, and scoring trees on the published split."""
 
+import re
 from collections.abc import Callable, Mapping
 from functools import cache, partial
 from types import SimpleNamespace
@@ -12,6 +13,7 @@ from sklearn.tree import DecisionTreeClassifier
 
 from treegrade.judge.verdict import NOT_ANSWERED, Mistake, all_of
 from treegrade.lesson import reading
+from treegrade.lesson.decimals import check_copied
 
 Value = Callable[[str], Any]
 SPECIES = ["setosa", "versicolor", "virginica"]
@@ -75,6 +77,18 @@ NO_CLASH = Mistake(
     "Look for training flowers with equal petal measurements and different species.",
     reteach="No rule parts equal rows, so even an unlimited tree can stay below 100%.",
 )
+WIDTH_FIRST = Mistake(
+    "Length and width swapped",
+    "These are the right flowers. Give the length first.",
+    credit=0.5,
+    reteach="The petal columns are length, then width: across the map, then up.",
+)
+PETAL_MEANS = Mistake(
+    "Means of the petals",
+    "These are the petals' means. Keep them in `petal_means`, and the sepals' in `sepal_means`.",
+    credit=0.5,
+    reteach="When you repeat an experiment on other columns, give its result a new name.",
+)
 WRONG_MEANS = Mistake(
     "Not the mean test accuracy",
     "Split afresh for each random_state, fit on the sepal columns, and average the test scores.",
@@ -132,21 +146,22 @@ def check_node(value: Value, node: int) -> None:
         _expect(_species(value("node_class")) == nodes.value[node].argmax())
 
     def child() -> None:
-        found = reading.number(value("true_child"))
+        found = _node(value("true_child"))
         _expect(found == nodes.children_left[node], RIGHT_IS_TRUE if found == nodes.children_right[node] else MISREAD)
 
     all_of(
-        rule,
-        lambda: _expect(reading.close(reading.number(value("node_gini")), nodes.impurity[node], 3)),
-        lambda: _expect(reading.number(value("node_samples")) == size),
-        classes,
-        child,
+        _part("The rule", rule),
+        _part("The gini", lambda: check_copied(reading.number(value("node_gini")), nodes.impurity[node], 3, MISREAD)),
+        _part("The samples", lambda: _expect(reading.number(value("node_samples")) == size)),
+        _part("The value and class", classes),
+        _part("The next node", child),
     )
 
 
 def check_traces(value: Value, flowers: Mapping[str, tuple[float, float]]) -> None:
     def check(letter: str) -> None:
-        path, right = _numbers(value(f"path_{letter}")), trace(flowers[letter])
+        path = [_node(step) for step in reading.items(value(f"path_{letter}"), "a list of node numbers")]
+        right = trace(flowers[letter])
         if path not in (right, right[1:]):
             raise RIGHT_IS_TRUE if path == trace(flowers[letter], true_goes_left=False) else WRONG_PATH
         try:
@@ -155,7 +170,7 @@ def check_traces(value: Value, flowers: Mapping[str, tuple[float, float]]) -> No
         except Mistake as mistake:
             raise mistake.worth(0.5) from None
 
-    all_of(*(partial(check, letter) for letter in flowers))
+    all_of(*(_part(f"Flower {letter}", partial(check, letter)) for letter in flowers))
 
 
 def check_matrix(value: Value, matrix: np.ndarray) -> None:
@@ -167,7 +182,7 @@ def check_matrix(value: Value, matrix: np.ndarray) -> None:
     all_of(
         lambda: count("virginica_as_versicolor", matrix[2, 1], matrix[1, 2]),
         lambda: count("called_virginica", matrix[:, 2].sum(), matrix[2].sum()),
-        lambda: _expect(reading.close(reading.share(value("volunteer_accuracy")), accuracy, 3), MISREAD_MATRIX),
+        lambda: check_copied(reading.share(value("volunteer_accuracy")), accuracy, 3, MISREAD_MATRIX),
     )
 
 
@@ -189,26 +204,33 @@ def check_results(answer: Any, trees: Mapping[Any, dict[str, Any]]) -> None:
                 mistake = SWAPPED_SCORES
         raise mistake
 
-    all_of(*(partial(check, key) for key in trees))
+    all_of(*(_part(f"Entry {key!r}", partial(check, key)) for key in trees))
 
 
 def check_clash(answer: Any) -> None:
     X, _, y, _ = split(PETALS)
     found = _numbers(answer)
-    _expect(len(found) == 2 and len(set(y[np.isclose(X, found).all(axis=1)])) > 1, NO_CLASH)
+
+    def clashes(pair: list[float]) -> bool:
+        return len(pair) == 2 and len(set(y[np.isclose(X, pair).all(axis=1)])) > 1
+
+    _expect(clashes(found), WIDTH_FIRST if clashes(found[::-1]) else NO_CLASH)
 
 
 def check_sepals(answer: Any) -> None:
     def check(depth: int) -> None:
         # Another way of breaking ties moves the mean by up to a point.
-        _expect(abs(reading.share(_entry(answer, depth)) - mean_test(SEPALS, depth)) < 0.01, WRONG_MEANS)
+        found = reading.share(_entry(answer, depth))
+        if not abs(found - mean_test(SEPALS, depth)) < 0.01:
+            raise PETAL_MEANS if reading.close(found, mean_test(PETALS, depth), 3) else WRONG_MEANS
 
     all_of(partial(check, 3), partial(check, 10))
 
 
 def check_verdict(answer: Any) -> None:
-    found = reading.choice(answer, ["petals", "sepals", "both", "neither", "petal", "sepal"])
-    _expect(found.startswith("sepal"), MISSES_OVERFIT if found == "neither" else DEEP_MEANS_OVERFIT)
+    typed = re.sub(r"\b(on|the|only|just|measurements?)\b", "", str(reading.single(answer)).casefold())
+    found = reading.choice(re.sub(r"al\b", "als", typed), ["petals", "sepals", "both", "neither"])
+    _expect(found == "sepals", MISSES_OVERFIT if found == "neither" else DEEP_MEANS_OVERFIT)
 
 
 @cache
@@ -219,6 +241,23 @@ def _iris() -> tuple[np.ndarray, np.ndarray]:
 def _expect(holds: Any, mistake: Mistake = MISREAD) -> None:
     if not holds:
         raise mistake
+
+
+def _part(label: str, check: Callable[[], None]) -> Callable[[], None]:
+    """The same check, with a hint that says which part of the answer it is about."""
+
+    def labelled() -> None:
+        try:
+            check()
+        except Mistake as mistake:
+            raise Mistake(mistake.name, f"{label}: {mistake.hint}", mistake.credit, mistake.reteach) from None
+
+    return labelled
+
+
+def _node(answer: Any) -> float:
+    """A node's number, also as the drawing writes it: "node #3"."""
+    return reading.number(re.sub(r"(?i)node|#", "", answer) if isinstance(answer, str) else answer)
 
 
 def _numbers(answer: Any) -> list[float]:

@@ -230,7 +230,7 @@ def _check_choice(settings: dict[str, Any], tables: Mapping[str, Later], songs: 
     leaves = songs.tree(settings).get_n_leaves()
     scores = {(name, value): score for name in tables for value, score in songs.table(name).items()}
     best = max(scores, key=scores.__getitem__)
-    if songs.folds(settings).mean() >= scores[best] - CHOICE_SLACK:
+    if songs.folds(settings).mean() >= scores[best] - CHOICE_SLACK or _joins_winners(settings, scores):
         return
     own: dict[tuple[str, float], float] = {}
     for name, table in tables.items():
@@ -239,6 +239,14 @@ def _check_choice(settings: dict[str, Any], tables: Mapping[str, Later], songs: 
     if any(own.get(pair) == max(own.values()) for pair in settings.items() if pair in own):
         return
     raise TOO_COMPLEX if leaves > songs.tree(dict([best])).get_n_leaves() else TOO_SIMPLE
+
+
+def _joins_winners(settings: dict[str, Any], scores: dict[tuple[str, float], float]) -> bool:
+    """Each setting is a fair choice from its own table, and one of them from all the tables."""
+    chosen = {name: scores.get((name, value), 0) for name, value in settings.items() if name != "random_state"}
+    tops = {name: max((scores[pair] for pair in scores if pair[0] == name), default=1) for name in chosen}
+    each_is_fair = all(score >= tops[name] - CHOICE_SLACK for name, score in chosen.items())
+    return each_is_fair and max(chosen.values(), default=0) >= max(scores.values()) - CHOICE_SLACK
 
 
 def check_leaves(before: Later, after: Later, best_alpha: Later, data: SimpleNamespace) -> None:

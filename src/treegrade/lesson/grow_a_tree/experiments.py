@@ -9,13 +9,14 @@ from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 from treegrade.judge.verdict import NOT_ANSWERED, Mistake, all_of
 from treegrade.lesson.curves import THREE_DECIMALS, check_curves, read_curve
+from treegrade.lesson.decimals import check_copied, copied
 from treegrade.lesson.reading import COMPUTED, close, items, number, share, wrong_form
 
 DEPTHS = range(1, 11)
 # In every meadow of the pool, splits do not tie down to depth 3. Below that, a student's own tree
 # may break ties in another way than scikit-learn's.
 SLACK = np.array([THREE_DECIMALS if depth <= 3 else 0.05 for depth in DEPTHS])
-AS_GOOD = 0.01 + COMPUTED  # A depth this close to the best validation accuracy is a fair choice.
+AS_GOOD = 0.02 + COMPUTED  # On 1,000 plants, a gap this small to the best validation accuracy may be luck.
 RESCALE = np.array([1, 8])
 
 NOT_ROOT = Mistake(
@@ -140,8 +141,7 @@ def _leaf_counts(X: np.ndarray, y: np.ndarray) -> set[int]:
 
 
 def check_root_threshold(answer: Any, meadow: SimpleNamespace) -> None:
-    if not close(number(answer), root_threshold(meadow), decimals=2):
-        raise NOT_ROOT
+    check_copied(number(answer), root_threshold(meadow), 2, NOT_ROOT)
 
 
 def check_sweep(train: Any, valid: Any, meadow: SimpleNamespace) -> None:
@@ -219,8 +219,8 @@ def check_rescale(value: Callable[[str], Any], meadow: SimpleNamespace) -> None:
     """A count of zero is easy to guess, so it earns nothing without the threshold."""
     found, in_metres = number(value("scaled_threshold")), root_threshold(meadow)
     # Eight times a threshold that was rounded in question 3 is right too.
-    if not abs(found - in_metres * RESCALE[1]) <= RESCALE[1] * 0.005 + COMPUTED:
-        raise IN_METRES if close(found, in_metres, decimals=2) else NOT_ROOT
+    if not copied(found / RESCALE[1], in_metres, 2):
+        raise IN_METRES if copied(found, in_metres, 2) else NOT_ROOT
     try:
         changed = number(value("changed"))
     except Mistake as mistake:
@@ -233,15 +233,13 @@ def check_rescale(value: Callable[[str], Any], meadow: SimpleNamespace) -> None:
 
 def check_disagreement(answer: Any, meadow: SimpleNamespace) -> None:
     found, expected = share(answer), disagreement(meadow)
-    if close(found, expected, decimals=3):
-        return
     if close(number(answer), expected * len(meadow.X_valid)):
         raise COUNT
-    raise AGREEMENT if close(found, 1 - expected, decimals=3) else WRONG_DISAGREEMENT
+    check_copied(found, expected, 3, AGREEMENT if close(found, 1 - expected, decimals=3) else WRONG_DISAGREEMENT)
 
 
 def check_willow(answer: Any, meadow: SimpleNamespace) -> None:
     found = number(answer)
     tree = DecisionTreeRegressor(max_depth=3, random_state=0).fit(meadow.years, meadow.heights)
-    if not close(found, tree.predict([[40]])[0], decimals=2):
-        raise EXTRAPOLATES if found > meadow.heights.max() + 0.01 else WRONG_HEIGHT
+    wrong = EXTRAPOLATES if found > meadow.heights.max() + 0.01 else WRONG_HEIGHT
+    check_copied(found, tree.predict([[40]])[0], 2, wrong)

@@ -87,7 +87,7 @@ BLANK_PICTURE = Mistake(
 )
 NOT_FITTED = Mistake(
     "No fitted tree in the file",
-    "What you saved cannot predict the test set. Save the tree itself, after fitting it.",
+    "What you saved cannot predict `X_test`. Save the tree itself, after fitting it on `X_train` (not `X_onehot`).",
     reteach="joblib saves an object as it is at that moment: fit first, then dump.",
 )
 OTHER_MODEL = Mistake(

@@ -68,7 +68,7 @@ OTHER_FOLDS = Mistake(
 )
 NOT_BEST = Mistake(
     "Not the best depth",
-    "Give the depth, not its place in the list. Of equally good depths, take the shallowest.",
+    "Find the highest mean, and give its depth, not its place in the list. Only in an exact tie take the shallowest.",
     reteach="argmax gives a position. Look it up in the list of depths.",
 )
 
