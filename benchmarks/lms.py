@@ -7,18 +7,15 @@ Every notebook is renamed, so that it must be found by its content. Marks are en
 
 import argparse
 import json
-import os
 import random
 import shutil
-import subprocess
-import sys
 import tempfile
-import time
 import zipfile
 from pathlib import Path
 
+from measure import run
+
 from treegrade.cli.new import create_course
-from treegrade.grading import late
 from treegrade.grading.compile import load
 from treegrade.grading.course import Course
 from treegrade.grading.marks import Finding, Record
@@ -76,9 +73,7 @@ def mark(course: Course, name: str) -> None:
 
 
 def timed(root: Path, *arguments: str) -> str:
-    start, before = time.perf_counter(), sum(os.times()[2:4])
-    subprocess.run([sys.executable, "-m", "treegrade", *arguments], cwd=root, check=True, stdout=subprocess.DEVNULL)
-    return f"{time.perf_counter() - start:.1f} s ({sum(os.times()[2:4]) - before:.1f} CPU)"
+    return f"{run(root, 'treegrade', *arguments).seconds:.1f} s"
 
 
 def measure(root: Path, lms: str, name: str, students: int) -> None:
@@ -93,12 +88,7 @@ def measure(root: Path, lms: str, name: str, students: int) -> None:
     assert len(course.handed_in(name)) == students
     mark(course, name)
     into, plain = timed(root, "export", name, "--into", "grades.csv"), timed(root, "export", name)
-    assignment, settled = load(course, name), []
-    for only in (None, course.handed_in(name)[0]):
-        start = time.process_time()
-        late.settle(course, assignment, only)
-        settled.append(f"{(time.process_time() - start) * 1000:.0f}")
-    print(f"| {lms} | {collect} | {into} | {plain} | {' / '.join(settled)} ms |", flush=True)
+    print(f"| {lms} | {collect} | {into} | {plain} |", flush=True)
 
 
 def main() -> None:
@@ -107,7 +97,7 @@ def main() -> None:
     parser.add_argument("--assignment", default="impurity")
     parser.add_argument("--lms", choices=FORMATS, action="append")
     options = parser.parse_args()
-    print("| Download | collect | export --into | export | Late penalties, all / one |\n|---|---|---|---|---|")
+    print("| Download | collect | export --into | export |\n|---|---|---|---|")
     with tempfile.TemporaryDirectory() as scratch:
         original = create_course(Path(scratch, "course")).root
         for lms in options.lms or FORMATS:

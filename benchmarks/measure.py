@@ -39,8 +39,8 @@ def run(folder, *command, memory=False):
     )
     looked = 0
     while memory and process.poll() is None:
-        if time.perf_counter() - looked > 0.5:  # Looking costs time of its own.
-            looked = time.perf_counter()
+        if (now := time.perf_counter()) - looked > min(0.1 + (now - start) / 20, 2):  # Looking takes time too.
+            looked = now
             peak = max(peak, sum(map(_memory, [root := psutil.Process(process.pid), *root.children(recursive=True)])))
         time.sleep(0.01)
     if process.wait():

@@ -8,17 +8,15 @@ Grading the class comes first and is not timed. With --course it is kept in DIR,
 import argparse
 import contextlib
 import json
-import os
 import random
 import shutil
 import statistics
-import subprocess
-import sys
 import tempfile
 import time
 from pathlib import Path
 
 import nbformat
+from measure import run
 from playwright.sync_api import sync_playwright
 
 from treegrade.cli.new import create_course
@@ -52,15 +50,11 @@ def make_class(folder, name, size):
             if cell["cell_type"] == "markdown" and isinstance(cell["source"], str):
                 cell["source"] = " ".join(word for word in cell["source"].split() if dice.random() < 0.8)
         folders.write(course.submitted(name, student.id), {f"{name}.ipynb": json.dumps(notebook).encode()})
-    subprocess.run([sys.executable, "-m", "treegrade", "grade", name], cwd=folder, check=True, capture_output=True)
+    run(folder, "treegrade", "grade", name)
 
 
 def time_command(folder, *command):
-    before, start = os.times(), time.perf_counter()
-    subprocess.run([sys.executable, "-m", *command], cwd=folder, check=True, capture_output=True)
-    wall, after = time.perf_counter() - start, os.times()
-    cpu = after.children_user + after.children_system - before.children_user - before.children_system
-    print(f"{' '.join(command[:2]):28} {wall:7.2f} s, {cpu:7.2f} s of CPU")
+    print(f"{' '.join(command[:2]):28} {run(folder, *command).seconds:7.1f} s")
 
 
 def summary(title, milliseconds):
