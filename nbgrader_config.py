@@ -29,6 +29,6 @@ c.Autograde.autograde_preprocessors = [
 # `nbgrader generate_feedback` shows no hidden test or mark scheme.
 c.GenerateFeedback.preprocessors = [
     "nbgrader.preprocessors.GetGrades",
-    "treegrade.grading.hide.Hide",
+    "treegrade.grading.steps.Hide",
     "nbconvert.preprocessors.CSSHTMLHeaderPreprocessor",
 ]

@@ -24,8 +24,8 @@ import nbformat
 from nbclient import NotebookClient
 
 from treegrade.cli.new import create_course
-from treegrade.grading import checks
-from treegrade.grading.compile import load
+from treegrade.grading.course.compile import load
+from treegrade.grading.marking import checks
 from treegrade.judge.sitting import Sitting
 from treegrade.lesson.simulate import students
 from treegrade.sandbox import folders

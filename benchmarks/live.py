@@ -16,8 +16,8 @@ import psutil
 import requests
 
 from treegrade.cli.new import create_course
-from treegrade.grading.compile import load
-from treegrade.grading.results import results
+from treegrade.grading.course.compile import load
+from treegrade.grading.gradebook.results import results
 from treegrade.lesson.simulate import students
 
 PATIENCE = 120  # Seconds.

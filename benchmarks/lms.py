@@ -16,12 +16,12 @@ from pathlib import Path
 from measure import run
 
 from treegrade.cli.new import create_course
-from treegrade.grading.compile import load
-from treegrade.grading.course import Course
-from treegrade.grading.marks import Finding, Record
-from treegrade.grading.results import fingerprint
-from treegrade.grading.submitted import read_work
-from treegrade.grading.writer import Writer
+from treegrade.grading.course.compile import load
+from treegrade.grading.course.folder import Course
+from treegrade.grading.gradebook.results import fingerprint
+from treegrade.grading.gradebook.writer import Writer
+from treegrade.grading.marking.marks import Finding, Record
+from treegrade.grading.repair.submitted import read_work
 
 # The name of a student's file, the grade file's headings, and a student's row in it.
 FORMATS = {

@@ -20,8 +20,8 @@ from measure import run
 from playwright.sync_api import sync_playwright
 
 from treegrade.cli.new import create_course
-from treegrade.grading.course import Course
-from treegrade.grading.disarm import disarm
+from treegrade.grading.course.folder import Course
+from treegrade.grading.marking.disarm import disarm
 from treegrade.lesson.simulate import students
 from treegrade.pages import web
 from treegrade.pages.review import Desk, review_app

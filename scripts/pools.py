@@ -14,9 +14,7 @@ def write_pool(assignment: str, values: Iterable[object]) -> None:
     """Replace `POOL = [...]` in the cell `setup`. Values are plain numbers, or tuples of them."""
     path = SOURCE / assignment / f"{assignment}.ipynb"
     notebook = nbformat.read(path, as_version=4)
-    (setup,) = (
-        cell for cell in notebook.cells if cell.metadata.get("nbgrader", {}).get("grade_id") == "setup"
-    )
+    (setup,) = (cell for cell in notebook.cells if cell.metadata.get("nbgrader", {}).get("grade_id") == "setup")
     (old,) = (node for node in ast.parse(setup.source).body if ast.unparse(node).startswith("POOL = "))
     members = [str(value).replace(" ", "") + "," for value in values]
     rows = textwrap.wrap(" ".join(members), width=104, initial_indent="    ", subsequent_indent="    ")

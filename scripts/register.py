@@ -1,7 +1,7 @@
 """Enter in the gradebook each assignment that it lacks, as in a fresh clone."""
 
-from treegrade.grading.compile import load
-from treegrade.grading.course import Course
+from treegrade.grading.course.compile import load
+from treegrade.grading.course.folder import Course
 
 course = Course.open()
 for name in course.assignments():

@@ -5,7 +5,7 @@ os.environ.setdefault("OMP_NUM_THREADS", "1")
 import pytest
 from support import Classroom
 
-from treegrade.grading.settings import Sandbox
+from treegrade.grading.course.settings import Sandbox
 from treegrade.sandbox import confine
 
 pytest_plugins = ["browser"]

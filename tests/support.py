@@ -11,10 +11,10 @@ from pathlib import Path
 from click.testing import CliRunner
 
 from treegrade.cli import main
-from treegrade.grading.compile import load
-from treegrade.grading.course import Course
+from treegrade.grading.course.compile import load
+from treegrade.grading.course.folder import Course
+from treegrade.grading.gradebook.results import results
 from treegrade.grading.release import release
-from treegrade.grading.results import results
 
 REPOSITORY = Path(__file__).parents[1]
 DOUBLE = "def double(x):\n    return 2 * x"

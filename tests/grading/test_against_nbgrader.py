@@ -26,9 +26,9 @@ SHOWCASE = [
 
 
 def outputs(path):
-    """Each cell's outputs, without what differs from run to run."""
+    """The outputs of each cell that has any, without what differs from run to run."""
     cells = []
-    for cell in (cell for cell in nbformat.read(path, 4).cells if cell.cell_type == "code"):
+    for cell in (cell for cell in nbformat.read(path, 4).cells if cell.get("outputs")):
         seen = []
         for output in cell.outputs:
             kept = {key: output[key] for key in ("output_type", "name", "text", "data", "ename") if key in output}
@@ -36,7 +36,7 @@ def outputs(path):
                 seen[-1]["text"] += kept["text"]
             else:
                 seen.append(kept)
-        cells.append(re.sub(r"0x[0-9a-f]+", "", repr(seen)))
+        cells.append((cell.source, re.sub(r"0x[0-9a-f]+", "", repr(seen))))
     return cells
 
 

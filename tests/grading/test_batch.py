@@ -12,7 +12,7 @@ import pytest
 from nbgrader.api import Gradebook
 from support import WHY, Classroom, answer, check, homework
 
-from treegrade.grading import store
+from treegrade.grading.gradebook import store
 from treegrade.sandbox import confine, folders
 
 COMMAND = [sys.executable, "-m", "treegrade", "grade"]

@@ -7,12 +7,12 @@ import pytest
 from nbgrader.nbgraderformat import MetadataValidator
 from support import DOUBLE, HIDDEN, TOTAL, WHY, Classroom, Notebook, answer, cell, check, locked, notebook
 
-from treegrade.grading import submitted
-from treegrade.grading.marks import read_record
-from treegrade.grading.matching import Match
-from treegrade.grading.pipeline import grade_work
-from treegrade.grading.repair import repair
-from treegrade.grading.submitted import Work
+from treegrade.grading.marking.marks import read_record
+from treegrade.grading.marking.pipeline import grade_work
+from treegrade.grading.repair import submitted
+from treegrade.grading.repair.matching import Match
+from treegrade.grading.repair.rebuild import repair
+from treegrade.grading.repair.submitted import Work
 
 ANSWERS = {"double": DOUBLE, "total": TOTAL, "why": WHY}
 

@@ -6,7 +6,7 @@ import shutil
 import pytest
 from support import Classroom, Notebook, nbgrader_command
 
-from treegrade.grading import checks
+from treegrade.grading.marking import checks
 
 NAME = "exit_ticket"
 

@@ -2,8 +2,8 @@ import pytest
 from support import Classroom, answer, check, locked
 
 from treegrade import Mistake, all_of
-from treegrade.grading.pipeline import grade_work
-from treegrade.grading.submitted import Work
+from treegrade.grading.marking.pipeline import grade_work
+from treegrade.grading.repair.submitted import Work
 
 RIGHT = "def square(x):\n    return x * x"
 WRONG = "def square(x):\n    return 0\n"
@@ -118,6 +118,12 @@ def test_a_shared_name_is_flagged_unless_it_is_one_teams(tmp_path):
     assert 'The name "Ada L" is on several: ann, bo.' in said and "Oaks" not in said
 
 
+def test_partial_credit_never_changes_the_mistake_that_it_came_from():
+    constant = Mistake("Slip", "Look again.")
+    pytest.importorskip("tblib.pickling_support").install()  # As Dask does.
+    assert (constant.worth(0.5).credit, constant.worth(0.5).hint, constant.credit) == (0.5, "Look again.", 0)
+
+
 def test_parts_share_the_points_and_a_real_mistake_is_named_before_a_blank():
     def fail(name, credit=0):
         raise Mistake(name, credit=credit)
@@ -125,3 +131,4 @@ def test_parts_share_the_points_and_a_real_mistake_is_named_before_a_blank():
     with pytest.raises(Mistake) as raised:
         all_of(lambda: None, lambda: fail("Not answered"), lambda: fail("Slip", 0.5), lambda: None)
     assert (raised.value.name, raised.value.credit) == ("Slip", 0.625)
+    assert raised.value.hint.endswith("Also: Not answered.")

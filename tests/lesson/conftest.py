@@ -5,12 +5,12 @@ import nbformat
 import pytest
 from support import REPOSITORY
 
-from treegrade.grading import checks
-from treegrade.grading.compile import compile_source
-from treegrade.grading.course import Course
-from treegrade.grading.master import grade_id
-from treegrade.grading.pipeline import grade_work
-from treegrade.grading.submitted import Work
+from treegrade.grading.course.compile import compile_source
+from treegrade.grading.course.folder import Course
+from treegrade.grading.course.master import grade_id
+from treegrade.grading.marking import checks
+from treegrade.grading.marking.pipeline import grade_work
+from treegrade.grading.repair.submitted import Work
 
 
 @pytest.fixture(scope="session")

@@ -10,9 +10,9 @@ from nbclient import NotebookClient
 from nbgrader.utils import is_solution
 from support import REPOSITORY, Classroom, nbgrader_command
 
-from treegrade.grading import checks
-from treegrade.grading.compile import load
-from treegrade.grading.pipeline import grade_work
+from treegrade.grading.course.compile import load
+from treegrade.grading.marking import checks
+from treegrade.grading.marking.pipeline import grade_work
 from treegrade.sandbox import folders
 
 ASSIGNMENTS = sorted(path.parent.name for path in REPOSITORY.glob("source/*/*.ipynb"))

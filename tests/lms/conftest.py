@@ -6,10 +6,10 @@ import zipfile
 import pytest
 from support import Classroom
 
-from treegrade.grading.marks import Finding, Record
-from treegrade.grading.results import fingerprint
-from treegrade.grading.submitted import read_work
-from treegrade.grading.writer import Writer
+from treegrade.grading.gradebook.results import fingerprint
+from treegrade.grading.gradebook.writer import Writer
+from treegrade.grading.marking.marks import Finding, Record
+from treegrade.grading.repair.submitted import read_work
 
 
 class Office(Classroom):

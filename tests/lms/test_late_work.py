@@ -6,8 +6,8 @@ from nbgrader.api import Gradebook
 from support import REPOSITORY
 
 from treegrade.errors import UserError
-from treegrade.grading import late
-from treegrade.grading.deadlines import Deadline, read_deadline
+from treegrade.grading.course.deadlines import Deadline, read_deadline
+from treegrade.grading.gradebook import late
 
 POLICY = 'timezone = "America/New_York"\npercent_per_day = 10\ngrace_minutes = 15\n[ps]\ndue = "2031-03-08 23:59"\n'
 

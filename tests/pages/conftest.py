@@ -4,7 +4,7 @@ import pytest
 from nbgrader.api import Gradebook
 from support import HIDDEN, Classroom, answer, cell, check, homework, locked, written
 
-from treegrade.grading import database
+from treegrade.grading.course import database
 
 PIXEL = "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNk+M9QDwADhgGAWjR9awAAAABJRU5ErkJggg=="
 WRONG = "def double(x):\n    return x * x"

@@ -10,9 +10,9 @@ from nbconvert import HTMLExporter
 from nbconvert.filters.markdown_mistune import markdown2html_mistune
 from nbformat import v4
 
-from treegrade.grading import markup
-from treegrade.grading.disarm import disarm
-from treegrade.grading.master import Master
+from treegrade.grading.course.master import Master
+from treegrade.grading.marking import markup
+from treegrade.grading.marking.disarm import disarm
 
 PIXEL = "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNk+M9QDwADhgGAWjR9awAAAABJRU5ErkJggg=="
 RUN = "window.ran=1"

@@ -5,12 +5,12 @@ from nbgrader.converters import GenerateFeedback
 from nbgrader.utils import notebook_hash
 from support import HIDDEN, homework
 
-from treegrade.grading.course import quiet
-from treegrade.grading.manual import Marker
+from treegrade.grading.course.folder import quiet
+from treegrade.grading.gradebook.manual import Marker
 from treegrade.pages.prose import prose
 
 HIDE = (
-    "c.GenerateFeedback.preprocessors = ['nbgrader.preprocessors.GetGrades', 'treegrade.grading.hide.Hide', "
+    "c.GenerateFeedback.preprocessors = ['nbgrader.preprocessors.GetGrades', 'treegrade.grading.steps.Hide', "
     "'nbconvert.preprocessors.CSSHTMLHeaderPreprocessor']"
 )
 PLOT = 'src="data:image/png;base64,iVBOR'

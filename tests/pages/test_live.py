@@ -17,7 +17,7 @@ import pytest
 from support import Classroom, answer, cell, check, written
 
 from treegrade.errors import UserError
-from treegrade.grading.execute import launcher_for
+from treegrade.grading.marking.execute import launcher_for
 from treegrade.lms import attempts
 from treegrade.lms.people import person
 from treegrade.lms.roster import Roster

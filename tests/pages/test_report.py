@@ -3,9 +3,9 @@ from types import SimpleNamespace
 
 import pytest
 
-from treegrade.grading.marks import Finding
-from treegrade.grading.master import Question
-from treegrade.grading.results import Mark
+from treegrade.grading.course.master import Question
+from treegrade.grading.gradebook.results import Mark
+from treegrade.grading.marking.marks import Finding
 from treegrade.pages.insight import Standing
 from treegrade.pages.report import write_report
 

@@ -25,9 +25,9 @@ def collect(assignment: str, path: Path | None, roster_file: Path | None, teams:
     notebooks. Without it, work comes from the exchange. Each student's latest attempt is the one
     graded, and all are kept in attempts/. It is safe to collect again.
     """
-    from treegrade.grading.compile import load
-    from treegrade.grading.course import Course
-    from treegrade.grading.deadlines import read_deadline
+    from treegrade.grading.course.compile import load
+    from treegrade.grading.course.deadlines import read_deadline
+    from treegrade.grading.course.folder import Course
     from treegrade.lms import formats, moodle
     from treegrade.lms.collect import from_download
     from treegrade.lms.exchange import from_exchange

@@ -10,7 +10,7 @@ from treegrade.cli.new import create_course
 from treegrade.cli.output import preload_kernels, say
 
 if TYPE_CHECKING:
-    from treegrade.grading.course import Course
+    from treegrade.grading.course.folder import Course
 
 CLASS_SIZE = 30
 
@@ -24,7 +24,7 @@ def demo(folder: Path | None) -> None:
     assignments, and writes their feedback, reports and grades.
     """
     preload_kernels()
-    from treegrade.grading.compile import load
+    from treegrade.grading.course.compile import load
     from treegrade.lesson.simulate import CORE
     from treegrade.pages.feedback import write_feedback
     from treegrade.pages.report import write_report

@@ -8,8 +8,8 @@ from treegrade.cli.output import count, listing, locked, say, shown, some
 from treegrade.errors import UserError
 
 if TYPE_CHECKING:
-    from treegrade.grading.assignment import Assignment
-    from treegrade.grading.course import Course
+    from treegrade.grading.course.assignment import Assignment
+    from treegrade.grading.course.folder import Course
 
 NAMED = 40
 
@@ -25,8 +25,8 @@ def export(assignment: str, output: Path | None, into: Path | None, column: str 
     With --into, a copy of the LMS's own file gets this assignment's column filled. Work that is
     held, missing or not yet reviewed is left untouched, and never uploaded as a zero.
     """
-    from treegrade.grading.compile import load
-    from treegrade.grading.course import Course
+    from treegrade.grading.course.compile import load
+    from treegrade.grading.course.folder import Course
 
     course = Course.open()
     loaded = load(course, course.find(assignment))
@@ -39,8 +39,8 @@ def export(assignment: str, output: Path | None, into: Path | None, column: str 
 
 
 def _export_plain(course: "Course", assignment: "Assignment", output: Path | None) -> None:
-    from treegrade.grading import late
-    from treegrade.grading.results import results
+    from treegrade.grading.gradebook import late
+    from treegrade.grading.gradebook.results import results
     from treegrade.lms.export import plain_csv
     from treegrade.lms.handout import upload_path
 
@@ -59,9 +59,10 @@ def _export_plain(course: "Course", assignment: "Assignment", output: Path | Non
 def _export_into(
     course: "Course", assignment: "Assignment", into: Path, title: str | None, output: Path | None
 ) -> None:
-    from treegrade.grading import database, late
-    from treegrade.grading.deadlines import read_deadline
-    from treegrade.grading.results import results
+    from treegrade.grading.course import database
+    from treegrade.grading.course.deadlines import read_deadline
+    from treegrade.grading.gradebook import late
+    from treegrade.grading.gradebook.results import results
     from treegrade.lms import export, formats, moodle
     from treegrade.lms.handout import upload_path
     from treegrade.lms.roster import Roster

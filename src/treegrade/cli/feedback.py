@@ -12,8 +12,8 @@ def feedback(assignment: str, no_send: bool) -> None:
     It has their score, answers, mistakes, hints and plots, your comments, and no hidden test or solution.
     Pages go back through the exchange if the course has one, and into a zip if the work came from Moodle.
     """
-    from treegrade.grading.compile import load
-    from treegrade.grading.course import Course
+    from treegrade.grading.course.compile import load
+    from treegrade.grading.course.folder import Course
     from treegrade.lms.moodle import write_feedback_zip
     from treegrade.pages.feedback import send_feedback, write_feedback
 

@@ -6,11 +6,11 @@ import click
 from treegrade.cli.output import count, listing, locked, preload_kernels, progress, say, shown, some
 
 if TYPE_CHECKING:
-    from treegrade.grading.assignment import Assignment
     from treegrade.grading.batch import Batch
-    from treegrade.grading.course import Course
-    from treegrade.grading.pipeline import Outcome
-    from treegrade.grading.results import Result
+    from treegrade.grading.course.assignment import Assignment
+    from treegrade.grading.course.folder import Course
+    from treegrade.grading.gradebook.results import Result
+    from treegrade.grading.marking.pipeline import Outcome
 
 
 @click.command()
@@ -26,7 +26,7 @@ def grade(assignments: tuple[str, ...], force: bool, jobs: int | None, scheduler
     """
     if not scheduler:
         preload_kernels()
-    from treegrade.grading.course import Course
+    from treegrade.grading.course.folder import Course
 
     course = Course.open()
     names = [course.find(name) for name in assignments] or list(filter(course.handed_in, course.assignments()))
@@ -45,10 +45,11 @@ def grade_assignment(
     course: "Course", name: str, force: bool = False, jobs: int | None = None, scheduler: str | None = None
 ) -> bool:
     """Grade and report. True if answers wait for review."""
-    from treegrade.grading import checks, late
     from treegrade.grading.batch import Batch
-    from treegrade.grading.compile import load
-    from treegrade.grading.results import results, shared_names
+    from treegrade.grading.course.compile import load
+    from treegrade.grading.gradebook import late
+    from treegrade.grading.gradebook.results import results, shared_names
+    from treegrade.grading.marking import checks
 
     assignment = load(course, name)
     batch = Batch(course, assignment, force)
@@ -76,8 +77,8 @@ def grade_assignment(
 
 
 def _run(course: "Course", assignment: "Assignment", batch: "Batch", jobs: int | None, scheduler: str | None) -> None:
-    from treegrade.grading import checks, workers
-    from treegrade.grading.pipeline import grade_work
+    from treegrade.grading.marking import checks, workers
+    from treegrade.grading.marking.pipeline import grade_work
 
     solved = checks.solved_work(course, assignment)
     if scheduler:
@@ -95,7 +96,8 @@ def _run(course: "Course", assignment: "Assignment", batch: "Batch", jobs: int |
 
 def _report_solution(course: "Course", assignment: "Assignment", outcome: "Outcome | None") -> None:
     """Say which tests the solution fails: in this run or, without one, in the last."""
-    from treegrade.grading import checks, database
+    from treegrade.grading.course import database
+    from treegrade.grading.marking import checks
 
     key = f"solution/{assignment.name}"
     with course.db.begin() as db:

@@ -29,7 +29,7 @@ def live(assignment: str, port: int, room: bool, address: str | None, minutes: f
     if address and not room:
         raise click.UsageError("--address is for use with --room.")
     preload_kernels()
-    from treegrade.grading.course import Course
+    from treegrade.grading.course.folder import Course
     from treegrade.pages import web
     from treegrade.pages.live.app import SERVER_OPTIONS, create_app
     from treegrade.pages.live.grader import grading

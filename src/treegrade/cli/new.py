@@ -8,7 +8,7 @@ from treegrade.cli.output import count, say
 from treegrade.errors import UserError
 
 if TYPE_CHECKING:
-    from treegrade.grading.course import Course
+    from treegrade.grading.course.folder import Course
 
 STARTING_FILES = ["nbgrader_config.py", "deadlines.toml", "autograded/README.md", "gradebook/README.md"]
 GITIGNORE = """\
@@ -37,7 +37,7 @@ def new(folder: Path) -> None:
 def create_course(folder: Path) -> "Course":
     if folder.exists() and (not folder.is_dir() or any(not entry.name.startswith(".") for entry in folder.iterdir())):
         raise UserError(f"{folder} is not empty, and nothing in it was changed. Name a new folder.")
-    from treegrade.grading.course import Course
+    from treegrade.grading.course.folder import Course
     from treegrade.grading.release import release
     from treegrade.lms.handout import write_handout
 

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, TypeVar
 import click
 
 if TYPE_CHECKING:
-    from treegrade.grading.course import Course
+    from treegrade.grading.course.folder import Course
 
 T = TypeVar("T")
 SHOWN = 12

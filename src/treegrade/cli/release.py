@@ -6,7 +6,7 @@ from treegrade.cli.output import listing, locked, preload_kernels, printable, sa
 from treegrade.errors import UserError
 
 if TYPE_CHECKING:
-    from treegrade.grading.course import Course
+    from treegrade.grading.course.folder import Course
 
 
 @click.command()
@@ -19,7 +19,7 @@ def release(assignments: tuple[str, ...]) -> None:
     if the course has one.
     """
     preload_kernels()
-    from treegrade.grading.course import Course
+    from treegrade.grading.course.folder import Course
 
     course = Course.open()
     course.trust_own_work()

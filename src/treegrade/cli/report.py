@@ -21,8 +21,8 @@ def report(assignment: str, output: Path | None, hide_names: bool) -> None:
     It starts with three things to reteach, then has the scores, each question's mistakes, questions that
     look broken, and who is missing or struggling.
     """
-    from treegrade.grading.compile import load
-    from treegrade.grading.course import Course
+    from treegrade.grading.course.compile import load
+    from treegrade.grading.course.folder import Course
     from treegrade.pages.report import write_report
 
     if output and output.is_file() and output.suffix.lower() not in (".html", ".htm"):

@@ -17,8 +17,8 @@ def review(assignment: str, port: int, no_browser: bool) -> None:
     Names are hidden, equal answers are marked at once, and each mark goes straight into the gradebook.
     Only this computer can reach the page. Stop it with Ctrl+C.
     """
-    from treegrade.grading import late
-    from treegrade.grading.course import Course
+    from treegrade.grading.course.folder import Course
+    from treegrade.grading.gradebook import late
     from treegrade.pages import web
     from treegrade.pages.marked import graded_class
     from treegrade.pages.review import Desk, review_app

@@ -6,12 +6,12 @@ from concurrent.futures.process import BrokenProcessPool
 from itertools import islice
 
 from treegrade.errors import UserError
-from treegrade.grading.assignment import Assignment
-from treegrade.grading.course import Course
-from treegrade.grading.pipeline import Outcome
-from treegrade.grading.store import Store
-from treegrade.grading.submitted import Work, read_work
-from treegrade.grading.workers import Workers
+from treegrade.grading.course.assignment import Assignment
+from treegrade.grading.course.folder import Course
+from treegrade.grading.gradebook.store import Store
+from treegrade.grading.marking.pipeline import Outcome
+from treegrade.grading.marking.workers import Workers
+from treegrade.grading.repair.submitted import Work, read_work
 
 
 class Batch:

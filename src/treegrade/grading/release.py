@@ -10,13 +10,13 @@ from nbgrader.utils import temp_attrs
 from sqlalchemy import select
 
 from treegrade.errors import UserError
-from treegrade.grading import checks
-from treegrade.grading import database as tables
-from treegrade.grading.assignment import Assignment, registered_cells
-from treegrade.grading.compile import compile_source, register
-from treegrade.grading.course import CONFIG, Course, quiet
-from treegrade.grading.pipeline import grade_work
-from treegrade.grading.store import staged
+from treegrade.grading.course import database as tables
+from treegrade.grading.course.assignment import Assignment, registered_cells
+from treegrade.grading.course.compile import compile_source, register
+from treegrade.grading.course.folder import CONFIG, Course, quiet
+from treegrade.grading.gradebook.store import staged
+from treegrade.grading.marking import checks
+from treegrade.grading.marking.pipeline import grade_work
 
 
 @dataclass

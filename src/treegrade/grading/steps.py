@@ -3,26 +3,34 @@
 from pathlib import Path
 from typing import Any
 
+from nbconvert.preprocessors import Preprocessor
 from nbformat import NotebookNode
 from nbgrader.preprocessors import NbGraderPreprocessor, SaveAutoGrades
+from traitlets import Bool
+from traitlets.config import Config
 
 from treegrade.errors import Held
-from treegrade.grading import late, pipeline, submitted
-from treegrade.grading.assignment import Assignment
-from treegrade.grading.compile import load
-from treegrade.grading.course import Course
-from treegrade.grading.disarm import disarm
-from treegrade.grading.execute import RunNotebook
-from treegrade.grading.marks import read_record
-from treegrade.grading.matching import Match
-from treegrade.grading.repair import repair
-from treegrade.grading.results import fingerprint
-from treegrade.grading.writer import Writer
+from treegrade.grading.course.assignment import Assignment
+from treegrade.grading.course.compile import load
+from treegrade.grading.course.folder import Course
+from treegrade.grading.gradebook import late
+from treegrade.grading.gradebook.results import fingerprint
+from treegrade.grading.gradebook.writer import Writer
+from treegrade.grading.marking import pipeline
+from treegrade.grading.marking.disarm import disarm
+from treegrade.grading.marking.execute import RunNotebook
+from treegrade.grading.marking.hide import hide
+from treegrade.grading.marking.marks import read_record
+from treegrade.grading.repair import submitted
+from treegrade.grading.repair.matching import Match
+from treegrade.grading.repair.rebuild import repair
 from treegrade.sandbox import folders
 
 
-def _context(step: NbGraderPreprocessor, resources: Any) -> tuple[Course, Assignment, str, str]:
-    course, names = Course(step.config), resources["nbgrader"]
+def _context(step: Preprocessor, resources: Any) -> tuple[Course, Assignment, str, str]:
+    # An exporter adds options of its own, about which nbgrader's steps would warn.
+    config = Config({section: options for section, options in step.config.items() if section != "NbConvertBase"})
+    course, names = Course(config), resources["nbgrader"]
     return course, load(course, names["assignment"]), names["student"], names["notebook"]
 
 
@@ -78,5 +86,17 @@ class SaveMarks(SaveAutoGrades):
         Writer(course, assignment).save(student, {title: record}, fingerprint(assignment, work), {})
         for remark in late.settle(course, assignment, student):
             self.log.warning(remark)
+        disarm(nb, assignment.masters[title])
+        return nb, resources
+
+
+class Hide(Preprocessor):
+    """Keeps hidden tests and mark schemes out of `nbgrader generate_feedback`."""
+
+    enabled = Bool(True)
+
+    def preprocess(self, nb: NotebookNode, resources: Any) -> tuple[NotebookNode, Any]:
+        _, assignment, _, title = _context(self, resources)
+        hide(assignment, title, nb)
         disarm(nb, assignment.masters[title])
         return nb, resources

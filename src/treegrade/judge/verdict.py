@@ -1,6 +1,5 @@
 """How a hidden test ends. Finishing earns every point; otherwise it raises one of these."""
 
-import copy
 from collections.abc import Callable
 
 
@@ -20,8 +19,9 @@ class Mistake(AssertionError):
 
     def worth(self, credit: float) -> "Mistake":
         """The same mistake, earning this share of the points."""
-        twin = copy.copy(self)
-        twin.credit = credit
+        # Not copy.copy: once Dask is imported, that shares one set of attributes between two exceptions.
+        twin = type(self)(self.name)
+        vars(twin).update(vars(self), credit=credit)
         return twin
 
 
@@ -39,7 +39,10 @@ NOT_ANSWERED = "Not answered"
 
 
 def all_of(*parts: Callable[[], object]) -> None:
-    """Run checks that each carry an equal share of the points, and name the first real mistake."""
+    """Run checks that each carry an equal share of the points, and name the first real mistake.
+
+    Any others follow in its hint.
+    """
     mistakes = []
     for part in parts:
         try:
@@ -49,7 +52,10 @@ def all_of(*parts: Callable[[], object]) -> None:
     if mistakes:
         lost = sum(1 - mistake.credit for mistake in mistakes)
         first = min(mistakes, key=lambda mistake: mistake.name == NOT_ANSWERED)
-        raise first.worth(1 - lost / len(parts))
+        verdict = first.worth(1 - lost / len(parts))
+        others = dict.fromkeys(str(mistake) for mistake in mistakes if mistake.name != first.name)
+        verdict.hint = " Also: ".join([first.hint, *others])
+        raise verdict
 
 
 def as_mistake(failure: AssertionError) -> Mistake:

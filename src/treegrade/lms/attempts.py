@@ -7,10 +7,10 @@ from datetime import UTC, datetime
 from itertools import count
 from pathlib import Path
 
-from treegrade.grading.course import Course
-from treegrade.grading.receipt import Receipt, read_receipt, read_time, receipt_files
-from treegrade.grading.store import staged
-from treegrade.grading.submitted import RECEIPTS, Work
+from treegrade.grading.course.folder import Course
+from treegrade.grading.gradebook.store import staged
+from treegrade.grading.repair.receipt import Receipt, read_receipt, read_time, receipt_files
+from treegrade.grading.repair.submitted import RECEIPTS, Work
 from treegrade.sandbox import folders
 from treegrade.sandbox.folders import Files
 

@@ -5,11 +5,11 @@ from datetime import datetime, tzinfo
 from pathlib import Path
 
 from treegrade.errors import UserError
-from treegrade.grading.assignment import Assignment
-from treegrade.grading.course import CONFIG, Course
-from treegrade.grading.deadlines import FILE, read_deadline
-from treegrade.grading.receipt import Receipt, clocked
-from treegrade.grading.submitted import TIMESTAMP
+from treegrade.grading.course.assignment import Assignment
+from treegrade.grading.course.deadlines import FILE, read_deadline
+from treegrade.grading.course.folder import CONFIG, Course
+from treegrade.grading.repair.receipt import Receipt, clocked
+from treegrade.grading.repair.submitted import TIMESTAMP
 from treegrade.lms import formats, plain, senders
 from treegrade.lms.download import MAX_GB, Entry, Piece, Refused, open_download, read_files
 from treegrade.lms.filing import REFUSED, Cabinet, Collected, Upload

@@ -17,8 +17,8 @@ from pathlib import Path, PurePosixPath
 from typing import IO
 
 from treegrade.errors import UserError
-from treegrade.grading.receipt import Receipt
-from treegrade.grading.submitted import CLUTTER
+from treegrade.grading.repair.receipt import Receipt
+from treegrade.grading.repair.submitted import CLUTTER
 from treegrade.lms.people import Person, is_reserved
 from treegrade.sandbox.folders import MAX_DEPTH, Files
 

@@ -11,11 +11,11 @@ from nbgrader.utils import parse_utc
 from sqlalchemy import select
 
 from treegrade.errors import UserError
-from treegrade.grading import database as tables
-from treegrade.grading.assignment import Assignment, ignored
-from treegrade.grading.course import CONFIG, Course
+from treegrade.grading.course import database as tables
+from treegrade.grading.course.assignment import Assignment, ignored
+from treegrade.grading.course.folder import CONFIG, Course
 from treegrade.grading.release import through_exchange
-from treegrade.grading.submitted import CLUTTER, TIMESTAMP
+from treegrade.grading.repair.submitted import CLUTTER, TIMESTAMP
 from treegrade.lms.filing import REFUSED, Cabinet, Collected, Upload
 from treegrade.lms.roster import Roster
 from treegrade.sandbox import folders

@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from treegrade.errors import UserError
-from treegrade.grading.assignment import Assignment
-from treegrade.grading.results import Result
+from treegrade.grading.course.assignment import Assignment
+from treegrade.grading.gradebook.results import Result
 from treegrade.lms import moodle, plain
 from treegrade.lms.people import Person, distinct, squashed, words
 from treegrade.lms.roster import Roster

@@ -8,11 +8,11 @@ from pathlib import Path
 from typing import Any
 
 from treegrade.errors import Held
-from treegrade.grading import submitted
-from treegrade.grading.assignment import Assignment, digest
-from treegrade.grading.course import Course
-from treegrade.grading.matching import Match
-from treegrade.grading.receipt import Receipt, read_receipt
+from treegrade.grading.course.assignment import Assignment, digest
+from treegrade.grading.course.folder import Course
+from treegrade.grading.repair import submitted
+from treegrade.grading.repair.matching import Match
+from treegrade.grading.repair.receipt import Receipt, read_receipt
 from treegrade.lms import attempts
 from treegrade.lms.attempts import Attempt
 from treegrade.sandbox.folders import Files

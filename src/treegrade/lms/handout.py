@@ -4,8 +4,8 @@ import zipfile
 from collections.abc import Iterable
 from pathlib import Path
 
-from treegrade.grading.assignment import ignored
-from treegrade.grading.course import Course
+from treegrade.grading.course.assignment import ignored
+from treegrade.grading.course.folder import Course
 from treegrade.sandbox import folders
 
 

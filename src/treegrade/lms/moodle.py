@@ -5,8 +5,8 @@ from datetime import UTC, datetime, tzinfo
 from pathlib import Path
 
 from treegrade.errors import UserError
-from treegrade.grading.course import Course
-from treegrade.grading.receipt import Receipt, clocked, read_receipt, receipt_files
+from treegrade.grading.course.folder import Course
+from treegrade.grading.repair.receipt import Receipt, clocked, read_receipt, receipt_files
 from treegrade.lms.dates import read_clock
 from treegrade.lms.download import Entry, Piece, named_parts
 from treegrade.lms.handout import upload_path, write_zip

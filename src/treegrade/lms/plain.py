@@ -5,9 +5,9 @@ import re
 from pathlib import PurePosixPath
 
 from treegrade.errors import Held
-from treegrade.grading import submitted
-from treegrade.grading.assignment import Assignment
-from treegrade.grading.course import Course
+from treegrade.grading.course.assignment import Assignment
+from treegrade.grading.course.folder import Course
+from treegrade.grading.repair import submitted
 from treegrade.lms.download import DAMAGED, Entry, Piece, common_folder
 from treegrade.lms.people import Person, person, safe_id, words
 from treegrade.lms.roster import Roster

@@ -8,8 +8,8 @@ from typing import Any
 
 from sqlalchemy import Row, bindparam, select
 
-from treegrade.grading import database as tables
-from treegrade.grading.course import Course
+from treegrade.grading.course import database as tables
+from treegrade.grading.course.folder import Course
 from treegrade.lms.people import HANDLES, REPEATED, Person, distinct, plain_key, safe_id, spellings, squashed, words
 
 SETTING = "roster"

@@ -1,6 +1,6 @@
 """Plain words for a test that ran in the kernel, where all that is known of a mistake is its error."""
 
-from treegrade.grading.results import Mark
+from treegrade.grading.gradebook.results import Mark
 
 _ADVICE = {
     "AssertionError": "Try the answer on cases of your own, including the smallest and the most unusual.",

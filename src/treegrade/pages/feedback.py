@@ -12,13 +12,13 @@ from markupsafe import Markup
 from nbformat import NotebookNode
 from nbgrader.utils import temp_attrs
 
-from treegrade.grading.assignment import Assignment
-from treegrade.grading.course import Course
-from treegrade.grading.hide import KNOWN_ERRORS, first_exposed
-from treegrade.grading.master import Question, grade_id
+from treegrade.grading.course.assignment import Assignment
+from treegrade.grading.course.folder import Course
+from treegrade.grading.course.master import Question, grade_id
+from treegrade.grading.gradebook.results import Mark, Result
+from treegrade.grading.marking.hide import KNOWN_ERRORS, first_exposed
 from treegrade.grading.release import through_exchange
-from treegrade.grading.results import Mark, Result
-from treegrade.grading.submitted import RECEIPTS, Work, may_be_notebook, read_work
+from treegrade.grading.repair.submitted import RECEIPTS, Work, may_be_notebook, read_work
 from treegrade.judge.verdict import NOT_ANSWERED
 from treegrade.pages import prose
 from treegrade.pages.advice import explain

@@ -7,9 +7,9 @@ from markupsafe import Markup
 from nbgrader.preprocessors import ClearMarkScheme, ClearSolutions
 from nbgrader.utils import is_solution
 
-from treegrade.grading.assignment import Assignment, read_notebook
-from treegrade.grading.course import Course
-from treegrade.grading.master import grade_id
+from treegrade.grading.course.assignment import Assignment, read_notebook
+from treegrade.grading.course.folder import Course
+from treegrade.grading.course.master import grade_id
 from treegrade.pages import prose
 from treegrade.pages.paper import code
 

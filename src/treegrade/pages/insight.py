@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 
 from markupsafe import Markup
 
-from treegrade.grading.master import Question
-from treegrade.grading.results import Mark
+from treegrade.grading.course.master import Question
+from treegrade.grading.gradebook.results import Mark
 from treegrade.judge.verdict import NOT_ANSWERED
 from treegrade.pages import prose
 from treegrade.pages.advice import explain

@@ -3,11 +3,11 @@
 import re
 
 from treegrade.errors import UserError
-from treegrade.grading import late
-from treegrade.grading.assignment import Assignment
-from treegrade.grading.course import Course
-from treegrade.grading.master import Master
-from treegrade.grading.results import Result, results
+from treegrade.grading.course.assignment import Assignment
+from treegrade.grading.course.folder import Course
+from treegrade.grading.course.master import Master
+from treegrade.grading.gradebook import late
+from treegrade.grading.gradebook.results import Result, results
 
 
 def graded_class(course: Course, assignment: Assignment) -> list[Result]:

@@ -11,12 +11,12 @@ from nbconvert.filters.ansi import strip_ansi
 from nbformat import NotebookNode, v4
 from nbgrader.utils import is_task
 
-from treegrade.grading.assignment import Assignment
-from treegrade.grading.course import Course
-from treegrade.grading.disarm import BASE64, RASTERS
-from treegrade.grading.marks import Finding
-from treegrade.grading.master import NAME_CELL, Question, grade_id
-from treegrade.grading.results import Mark, Result
+from treegrade.grading.course.assignment import Assignment
+from treegrade.grading.course.folder import Course
+from treegrade.grading.course.master import NAME_CELL, Question, grade_id
+from treegrade.grading.gradebook.results import Mark, Result
+from treegrade.grading.marking.disarm import BASE64, RASTERS
+from treegrade.grading.marking.marks import Finding
 from treegrade.pages import prose
 
 MAX_PRINTED = 3000

@@ -6,13 +6,13 @@ from dataclasses import dataclass, field
 
 from markupsafe import Markup
 
-from treegrade.grading.assignment import Assignment
-from treegrade.grading.course import Course
-from treegrade.grading.manual import Manual
-from treegrade.grading.marks import MAX_ANSWER
-from treegrade.grading.master import Question
-from treegrade.grading.matching import tidy
-from treegrade.grading.results import Mark, Result
+from treegrade.grading.course.assignment import Assignment
+from treegrade.grading.course.folder import Course
+from treegrade.grading.course.master import Question
+from treegrade.grading.gradebook.manual import Manual
+from treegrade.grading.gradebook.results import Mark, Result
+from treegrade.grading.marking.marks import MAX_ANSWER
+from treegrade.grading.repair.matching import tidy
 from treegrade.pages import prose
 from treegrade.pages.grouping import essence, families
 from treegrade.pages.paper import Layout, Paper, Part

@@ -13,9 +13,9 @@ from urllib.parse import unquote
 from latex2mathml.converter import convert
 from markupsafe import Markup
 
-from treegrade.grading import markup
-from treegrade.grading.assignment import Assignment
-from treegrade.grading.master import Question
+from treegrade.grading.course.assignment import Assignment
+from treegrade.grading.course.master import Question
+from treegrade.grading.marking import markup
 
 MAX_FORMULA = 2000
 _MATH_TAGS = {

@@ -3,10 +3,10 @@
 import statistics
 from pathlib import Path
 
-from treegrade.grading import database
-from treegrade.grading.assignment import Assignment
-from treegrade.grading.course import Course
-from treegrade.grading.results import Result, shared_names
+from treegrade.grading.course import database
+from treegrade.grading.course.assignment import Assignment
+from treegrade.grading.course.folder import Course
+from treegrade.grading.gradebook.results import Result, shared_names
 from treegrade.pages.guide import guides
 from treegrade.pages.insight import Slip, lessons, standing
 from treegrade.pages.marked import graded_class, heading

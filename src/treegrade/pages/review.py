@@ -10,12 +10,12 @@ from typing import Any
 from flask import Flask, abort, redirect, request
 from werkzeug.exceptions import BadRequest, NotFound
 
-from treegrade.grading.assignment import Assignment
-from treegrade.grading.compile import load
-from treegrade.grading.course import Course
-from treegrade.grading.manual import Manual, Marker, Stale
-from treegrade.grading.master import Question
-from treegrade.grading.results import Result, results
+from treegrade.grading.course.assignment import Assignment
+from treegrade.grading.course.compile import load
+from treegrade.grading.course.folder import Course
+from treegrade.grading.course.master import Question
+from treegrade.grading.gradebook.manual import Manual, Marker, Stale
+from treegrade.grading.gradebook.results import Result, results
 from treegrade.pages import web
 from treegrade.pages.guide import guides
 from treegrade.pages.paper import Layout, Paper

@@ -12,7 +12,7 @@ from typing import Any
 from flask import Flask, Response, abort, g, redirect, request, send_file
 from werkzeug.exceptions import RequestEntityTooLarge
 
-from treegrade.grading.results import results
+from treegrade.grading.gradebook.results import results
 from treegrade.lms.handout import write_handout
 from treegrade.pages import web
 from treegrade.pages.live import board, ranking

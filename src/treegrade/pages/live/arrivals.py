@@ -3,9 +3,9 @@
 import contextlib
 import time
 
-from treegrade.grading.assignment import Assignment, digest, ignored
-from treegrade.grading.course import Course
-from treegrade.grading.submitted import CLUTTER, read_work
+from treegrade.grading.course.assignment import Assignment, digest, ignored
+from treegrade.grading.course.folder import Course
+from treegrade.grading.repair.submitted import CLUTTER, read_work
 from treegrade.lms import attempts
 from treegrade.lms.exchange import from_exchange, handed_in
 from treegrade.lms.filing import Collected

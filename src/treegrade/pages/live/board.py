@@ -9,8 +9,8 @@ from functools import lru_cache
 
 import segno
 
-from treegrade.grading.assignment import Assignment
-from treegrade.grading.results import Mark, Result
+from treegrade.grading.course.assignment import Assignment
+from treegrade.grading.gradebook.results import Mark, Result
 from treegrade.pages.live.ranking import Standing
 
 RIGHT = "Right"

@@ -12,12 +12,13 @@ from dataclasses import replace
 from filelock import FileLock, Timeout
 
 from treegrade.errors import UserError
-from treegrade.grading import checks, late
-from treegrade.grading.compile import load
-from treegrade.grading.course import Course
-from treegrade.grading.pipeline import Outcome, grade_work
-from treegrade.grading.store import Store
-from treegrade.grading.submitted import read_work
+from treegrade.grading.course.compile import load
+from treegrade.grading.course.folder import Course
+from treegrade.grading.gradebook import late
+from treegrade.grading.gradebook.store import Store
+from treegrade.grading.marking import checks
+from treegrade.grading.marking.pipeline import Outcome, grade_work
+from treegrade.grading.repair.submitted import read_work
 from treegrade.pages.live import ranking
 from treegrade.pages.live.arrivals import Arrivals, ExchangeWatch
 from treegrade.pages.live.journal import HandIn, Journal, journal_folder

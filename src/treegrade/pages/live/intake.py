@@ -6,9 +6,9 @@ import time
 from werkzeug.utils import secure_filename
 
 from treegrade.errors import Held
-from treegrade.grading import submitted
-from treegrade.grading.assignment import ignored
-from treegrade.grading.submitted import Work
+from treegrade.grading.course.assignment import ignored
+from treegrade.grading.repair import submitted
+from treegrade.grading.repair.submitted import Work
 from treegrade.lms.people import MAX_ID, Person, person, squashed
 from treegrade.lms.roster import Roster
 from treegrade.pages.live.grader import Grader

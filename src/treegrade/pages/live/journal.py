@@ -11,9 +11,9 @@ from pathlib import Path
 from typing import Any
 
 from treegrade.errors import UserError
-from treegrade.grading.assignment import digest
-from treegrade.grading.course import Course
-from treegrade.grading.submitted import Work
+from treegrade.grading.course.assignment import digest
+from treegrade.grading.course.folder import Course
+from treegrade.grading.repair.submitted import Work
 from treegrade.lms import attempts
 
 # Consonants spell no words. With eight, guessing is hopeless, so no wrong guess need lock the room out.

@@ -21,11 +21,11 @@ from subprocess import Popen
 import psutil
 
 from treegrade.errors import UserError
-from treegrade.grading import workers
-from treegrade.grading.assignment import Assignment
-from treegrade.grading.execute import launcher_for
-from treegrade.grading.pipeline import Outcome
-from treegrade.grading.submitted import Work
+from treegrade.grading.course.assignment import Assignment
+from treegrade.grading.marking import workers
+from treegrade.grading.marking.execute import launcher_for
+from treegrade.grading.marking.pipeline import Outcome
+from treegrade.grading.repair.submitted import Work
 from treegrade.pages.live.journal import HandIn
 from treegrade.sandbox.launcher import launcher
 

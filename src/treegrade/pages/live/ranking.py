@@ -5,9 +5,9 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
-from treegrade.grading.assignment import Assignment
-from treegrade.grading.master import Question
-from treegrade.grading.pipeline import Outcome
+from treegrade.grading.course.assignment import Assignment
+from treegrade.grading.course.master import Question
+from treegrade.grading.marking.pipeline import Outcome
 from treegrade.judge.verdict import NOT_ANSWERED
 from treegrade.pages.live.journal import HandIn, Journal, Score
 

@@ -15,11 +15,11 @@ from nbgrader.preprocessors import Execute
 from nbgrader.utils import is_solution
 
 from treegrade.errors import Held, UserError
-from treegrade.grading.assignment import Assignment
-from treegrade.grading.course import CONFIG
-from treegrade.grading.marks import read_record
-from treegrade.grading.master import SETUP_CELL, grade_id, is_fixed, is_test
-from treegrade.grading.settings import Sandbox
+from treegrade.grading.course.assignment import Assignment
+from treegrade.grading.course.folder import CONFIG
+from treegrade.grading.course.master import SETUP_CELL, grade_id, is_fixed, is_test
+from treegrade.grading.course.settings import Sandbox
+from treegrade.grading.marking.marks import read_record
 from treegrade.judge.sitting import Sitting, Verdict, crash
 from treegrade.judge.verdict import NOT_ANSWERED
 from treegrade.sandbox import confine, folders

@@ -3,11 +3,11 @@
 import nbformat
 from nbgrader.utils import is_solution
 
-from treegrade.grading.assignment import Assignment, read_notebook
-from treegrade.grading.course import Course
-from treegrade.grading.master import grade_id, is_fixed
-from treegrade.grading.pipeline import Outcome
-from treegrade.grading.submitted import Work
+from treegrade.grading.course.assignment import Assignment, read_notebook
+from treegrade.grading.course.folder import Course
+from treegrade.grading.course.master import grade_id, is_fixed
+from treegrade.grading.marking.pipeline import Outcome
+from treegrade.grading.repair.submitted import Work
 
 INSTRUCTOR = "instructor"
 

@@ -11,11 +11,11 @@ from nbgrader.preprocessors import AssignLatePenalties
 from sqlalchemy import Row, bindparam, func, select
 
 from treegrade.errors import UserError
-from treegrade.grading import database as tables
-from treegrade.grading.assignment import Assignment
-from treegrade.grading.course import Course, quiet
-from treegrade.grading.deadlines import FILE, Deadline, read_deadline
-from treegrade.grading.receipt import Receipt, clocked, read_receipt, read_time, receipt_files
+from treegrade.grading.course import database as tables
+from treegrade.grading.course.assignment import Assignment
+from treegrade.grading.course.deadlines import FILE, Deadline, read_deadline
+from treegrade.grading.course.folder import Course, quiet
+from treegrade.grading.repair.receipt import Receipt, clocked, read_receipt, read_time, receipt_files
 from treegrade.sandbox import folders
 
 DAY = timedelta(days=1)

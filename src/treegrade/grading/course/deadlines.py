@@ -10,7 +10,7 @@ from typing import Any
 from zoneinfo import ZoneInfo, available_timezones
 
 from treegrade.errors import UserError
-from treegrade.grading.course import Course
+from treegrade.grading.course.folder import Course
 
 FILE = "deadlines.toml"
 POLICY = ("percent_per_day", "grace_minutes")

@@ -7,10 +7,10 @@ from pathlib import PurePosixPath
 from typing import Any
 
 from treegrade.errors import Held
-from treegrade.grading.assignment import ignored
-from treegrade.grading.course import Course
-from treegrade.grading.master import Master
-from treegrade.grading.matching import Cell, Match
+from treegrade.grading.course.assignment import ignored
+from treegrade.grading.course.folder import Course
+from treegrade.grading.course.master import Master
+from treegrade.grading.repair.matching import Cell, Match
 from treegrade.sandbox import folders
 from treegrade.sandbox.folders import Files
 from treegrade.sandbox.policy import MB

@@ -6,9 +6,9 @@ from dataclasses import dataclass, replace
 
 from sqlalchemy import Connection, Select, bindparam, select
 
-from treegrade.grading import database as tables
-from treegrade.grading.course import Course
-from treegrade.grading.master import Question
+from treegrade.grading.course import database as tables
+from treegrade.grading.course.folder import Course
+from treegrade.grading.course.master import Question
 
 
 class Stale(Exception):

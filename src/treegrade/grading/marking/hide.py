@@ -1,19 +1,12 @@
 """Keeps hidden tests and mark schemes out of what goes back to students."""
 
 import builtins
-from typing import Any
 
-from nbconvert.preprocessors import Preprocessor
 from nbformat import NotebookNode, v4
 from nbgrader.utils import is_grade
-from traitlets import Bool
-from traitlets.config import Config
 
-from treegrade.grading.assignment import Assignment
-from treegrade.grading.compile import load
-from treegrade.grading.course import Course
-from treegrade.grading.disarm import disarm
-from treegrade.grading.master import Master, grade_id, is_fixed
+from treegrade.grading.course.assignment import Assignment
+from treegrade.grading.course.master import Master, grade_id, is_fixed
 
 # A student's code can make up an error, and spell the hidden test in its name.
 KNOWN_ERRORS = {name for name, value in vars(builtins).items() if isinstance(value, type) and name.endswith("Error")}
@@ -39,29 +32,19 @@ def first_exposed(assignment: Assignment, title: str, cells: list[NotebookNode],
     return next((position for position, cell in enumerate(cells) if grade_id(cell) in hidden), len(cells))
 
 
-class Hide(Preprocessor):
-    """For `c.GenerateFeedback.preprocessors`: locked cells as released, and no output that could quote more."""
-
-    enabled = Bool(True)
-
-    def preprocess(self, nb: NotebookNode, resources: Any) -> tuple[NotebookNode, Any]:
-        names = resources["nbgrader"]
-        # The exporter adds options of its own, about which nbgrader's steps would warn.
-        config = Config({section: options for section, options in self.config.items() if section != "NbConvertBase"})
-        assignment = load(Course(config), names["assignment"])
-        master = assignment.masters[names["notebook"]]
-        released = {grade_id(cell): cell.source for cell in master.cells if grade_id(cell)}
-        ours = "treegrade" in nb.metadata
-        exposed = first_exposed(assignment, master.name, nb.cells, ours)
-        for position, cell in enumerate(nb.cells):
-            name = grade_id(cell)
-            # An answer cell that repair put back has the instructor's full text too.
-            if name in released and (is_fixed(cell) or cell.source == master.sources.get(name)):
-                cell.source = released[name]
-            if position >= exposed and cell.get("outputs") and not (ours and name in master.judged):
-                cell.outputs = [_in_place_of(cell.outputs)]
-        disarm(nb, master)
-        return nb, resources
+def hide(assignment: Assignment, title: str, notebook: NotebookNode) -> None:
+    """Leave locked cells as they were released, and no output that could quote more."""
+    master = assignment.masters[title]
+    released = {grade_id(cell): cell.source for cell in master.cells if grade_id(cell)}
+    ours = "treegrade" in notebook.metadata
+    exposed = first_exposed(assignment, title, notebook.cells, ours)
+    for position, cell in enumerate(notebook.cells):
+        name = grade_id(cell)
+        # An answer cell that repair put back has the instructor's full text too.
+        if name in released and (is_fixed(cell) or cell.source == master.sources.get(name)):
+            cell.source = released[name]
+        if position >= exposed and cell.get("outputs") and not (ours and name in master.judged):
+            cell.outputs = [_in_place_of(cell.outputs)]
 
 
 def _in_place_of(outputs: list[NotebookNode]) -> NotebookNode:

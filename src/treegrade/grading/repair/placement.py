@@ -5,9 +5,9 @@ from dataclasses import dataclass, replace
 
 from nbgrader.utils import is_grade, is_solution
 
-from treegrade.grading import names
-from treegrade.grading.master import grade_id, is_test
-from treegrade.grading.matching import Cell, Match, unfenced
+from treegrade.grading.course.master import grade_id, is_test
+from treegrade.grading.repair import names
+from treegrade.grading.repair.matching import Cell, Match, unfenced
 
 MAX_STRAYS = 20
 

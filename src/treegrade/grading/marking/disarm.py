@@ -6,8 +6,8 @@ from typing import Any
 
 from nbformat import NotebookNode
 
-from treegrade.grading import markup
-from treegrade.grading.master import Master, is_fixed
+from treegrade.grading.course.master import Master, is_fixed
+from treegrade.grading.marking import markup
 
 RASTERS = ("image/png", "image/jpeg", "image/gif")
 BASE64 = re.compile(r"[A-Za-z0-9+/=\s]+")

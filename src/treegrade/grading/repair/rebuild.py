@@ -7,9 +7,9 @@ import nbformat
 from nbformat import NotebookNode
 from nbgrader.utils import is_solution
 
-from treegrade.grading.master import Master, grade_id, is_fixed
-from treegrade.grading.matching import Cell, Match, unfenced
-from treegrade.grading.placement import Added, Placement
+from treegrade.grading.course.master import Master, grade_id, is_fixed
+from treegrade.grading.repair.matching import Cell, Match, unfenced
+from treegrade.grading.repair.placement import Added, Placement
 
 SKIP = "skip-execution"
 

@@ -13,10 +13,10 @@ import cloudpickle
 import psutil
 
 from treegrade.errors import UserError
-from treegrade.grading.assignment import Assignment
-from treegrade.grading.execute import launcher_for
-from treegrade.grading.pipeline import Outcome, grade_work
-from treegrade.grading.submitted import Work
+from treegrade.grading.course.assignment import Assignment
+from treegrade.grading.marking.execute import launcher_for
+from treegrade.grading.marking.pipeline import Outcome, grade_work
+from treegrade.grading.repair.submitted import Work
 from treegrade.sandbox.launcher import CAN_FORK
 
 

@@ -7,8 +7,8 @@ from typing import Any
 from nbformat import NotebookNode
 from nbgrader.utils import determine_grade, is_solution, is_task
 
-from treegrade.grading.master import Master, Question, grade_id
-from treegrade.grading.matching import tidy
+from treegrade.grading.course.master import Master, Question, grade_id
+from treegrade.grading.repair.matching import tidy
 from treegrade.judge.verdict import NOT_ANSWERED
 
 MAX_ANSWER = 20_000  # Characters kept for review and reports. The notebook has the rest.

@@ -8,13 +8,13 @@ from typing import Literal
 
 from sqlalchemy import select
 
-from treegrade.grading import database as tables
-from treegrade.grading.assignment import Assignment, digest
-from treegrade.grading.course import Course
-from treegrade.grading.marks import Finding, Record
-from treegrade.grading.master import Question
-from treegrade.grading.receipt import read_receipt
-from treegrade.grading.submitted import Work, read_work
+from treegrade.grading.course import database as tables
+from treegrade.grading.course.assignment import Assignment, digest
+from treegrade.grading.course.folder import Course
+from treegrade.grading.course.master import Question
+from treegrade.grading.marking.marks import Finding, Record
+from treegrade.grading.repair.receipt import read_receipt
+from treegrade.grading.repair.submitted import Work, read_work
 
 Status = Literal["graded", "needs_review", "held", "missing"]
 

@@ -11,8 +11,8 @@ from nbformat import NotebookNode
 from nbgrader.utils import is_solution
 from rapidfuzz import fuzz
 
-from treegrade.grading import names
-from treegrade.grading.master import Master, grade_id, is_fixed, is_test
+from treegrade.grading.course.master import Master, grade_id, is_fixed, is_test
+from treegrade.grading.repair import names
 
 ALIKE = 80  # Percent.
 
@@ -55,7 +55,9 @@ class Match:
         self.spare = {self.texts[at] for at, c in enumerate(self.originals) if is_test(c) or is_solution(c)}
 
         self._by_label(grade_id, lambda cell: [cell.grade_id])
-        self._by_label(lambda cell: cell.get("id", ""), lambda cell: [] if cell.grade_id in self.known_ids else cell.ids)
+        self._by_label(
+            lambda cell: cell.get("id", ""), lambda cell: [] if cell.grade_id in self.known_ids else cell.ids
+        )
         self._by_text()
         self._by_likeness()
         self.recognised = set(self.place)

@@ -14,18 +14,18 @@ from nbgrader import preprocessors as stock
 from nbgrader.converters import Autograde
 
 from treegrade.errors import Held, UserError
-from treegrade.grading import submitted
-from treegrade.grading.assignment import Assignment
-from treegrade.grading.compile import step_class
-from treegrade.grading.course import quiet
-from treegrade.grading.disarm import disarm
-from treegrade.grading.execute import RunNotebook, launcher_for
-from treegrade.grading.marks import Record, read_record
-from treegrade.grading.master import Master
-from treegrade.grading.matching import Match
-from treegrade.grading.repair import blank, repair
-from treegrade.grading.settings import Sandbox
-from treegrade.grading.submitted import RECEIPTS, Work
+from treegrade.grading.course.assignment import Assignment
+from treegrade.grading.course.compile import step_class
+from treegrade.grading.course.folder import quiet
+from treegrade.grading.course.master import Master
+from treegrade.grading.course.settings import Sandbox
+from treegrade.grading.marking.disarm import disarm
+from treegrade.grading.marking.execute import RunNotebook, launcher_for
+from treegrade.grading.marking.marks import Record, read_record
+from treegrade.grading.repair import submitted
+from treegrade.grading.repair.matching import Match
+from treegrade.grading.repair.rebuild import blank, repair
+from treegrade.grading.repair.submitted import RECEIPTS, Work
 from treegrade.sandbox.folders import Files
 
 # Repair and the writer do the work of these, without opening the gradebook for each cell.

@@ -18,8 +18,8 @@ from sqlalchemy import Engine, make_url
 from traitlets.config import Config
 
 from treegrade.errors import UserError
-from treegrade.grading import database
-from treegrade.grading.settings import Sandbox
+from treegrade.grading.course import database
+from treegrade.grading.course.settings import Sandbox
 from treegrade.sandbox import confine
 from treegrade.sandbox.policy import Policy
 

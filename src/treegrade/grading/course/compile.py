@@ -17,11 +17,11 @@ from sqlalchemy.orm import Session
 from traitlets.utils.importstring import import_item
 
 from treegrade.errors import UserError
-from treegrade.grading import assignment as assignments
-from treegrade.grading import database as tables
-from treegrade.grading.assignment import Assignment
-from treegrade.grading.course import Course, quiet
-from treegrade.grading.master import grade_id
+from treegrade.grading.course import assignment as assignments
+from treegrade.grading.course import database as tables
+from treegrade.grading.course.assignment import Assignment
+from treegrade.grading.course.folder import Course, quiet
+from treegrade.grading.course.master import grade_id
 from treegrade.sandbox import folders
 from treegrade.sandbox.folders import Files
 

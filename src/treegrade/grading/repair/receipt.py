@@ -8,7 +8,7 @@ from typing import Any
 
 from nbgrader.utils import parse_utc
 
-from treegrade.grading.submitted import TIMESTAMP
+from treegrade.grading.repair.submitted import TIMESTAMP
 from treegrade.sandbox.folders import Files
 
 RECEIPT = ".receipt.json"

@@ -16,9 +16,9 @@ from traitlets.config import Config
 
 import treegrade
 from treegrade.errors import UserError
-from treegrade.grading import database as tables
-from treegrade.grading.course import Course, quiet
-from treegrade.grading.master import Master, Question, grade_id, is_fixed, judged_part
+from treegrade.grading.course import database as tables
+from treegrade.grading.course.folder import Course, quiet
+from treegrade.grading.course.master import Master, Question, grade_id, is_fixed, judged_part
 from treegrade.sandbox.folders import Files
 from treegrade.sandbox.policy import Policy
 

@@ -10,17 +10,18 @@ from nbgrader.utils import temp_attrs
 from sqlalchemy import select
 
 from treegrade.errors import Held
-from treegrade.grading import database as tables
-from treegrade.grading import pipeline, submitted
-from treegrade.grading.assignment import Assignment, autograde
-from treegrade.grading.course import Course
-from treegrade.grading.marks import Record, read_record
-from treegrade.grading.matching import Match
-from treegrade.grading.pipeline import Outcome
-from treegrade.grading.repair import repair
-from treegrade.grading.results import fingerprint
-from treegrade.grading.submitted import Work
-from treegrade.grading.writer import Writer
+from treegrade.grading.course import database as tables
+from treegrade.grading.course.assignment import Assignment, autograde
+from treegrade.grading.course.folder import Course
+from treegrade.grading.gradebook.results import fingerprint
+from treegrade.grading.gradebook.writer import Writer
+from treegrade.grading.marking import pipeline
+from treegrade.grading.marking.marks import Record, read_record
+from treegrade.grading.marking.pipeline import Outcome
+from treegrade.grading.repair import submitted
+from treegrade.grading.repair.matching import Match
+from treegrade.grading.repair.rebuild import repair
+from treegrade.grading.repair.submitted import Work
 from treegrade.sandbox import folders
 from treegrade.sandbox.folders import Files
 

@@ -28,7 +28,7 @@ from treegrade.errors import UserError
 FORMAT = 1
 
 _nbgrader = api.Base.metadata.tables
-courses, students, assignments = _nbgrader["course"], _nbgrader["student"], _nbgrader["assignment"]
+students, assignments = _nbgrader["student"], _nbgrader["assignment"]
 notebooks, cells, source_cells = _nbgrader["notebook"], _nbgrader["base_cell"], _nbgrader["source_cell"]
 submissions, submitted_notebooks = _nbgrader["submitted_assignment"], _nbgrader["submitted_notebook"]
 grades, comments = _nbgrader["grade"], _nbgrader["comment"]

@@ -6,11 +6,11 @@ from typing import Any
 from nbgrader.api import new_uuid
 from sqlalchemy import Connection, Row, Table, bindparam, select
 
-from treegrade.grading import database as tables
-from treegrade.grading.assignment import Assignment
-from treegrade.grading.course import Course
-from treegrade.grading.marks import Finding, Record
-from treegrade.grading.master import Question
+from treegrade.grading.course import database as tables
+from treegrade.grading.course.assignment import Assignment
+from treegrade.grading.course.folder import Course
+from treegrade.grading.course.master import Question
+from treegrade.grading.marking.marks import Finding, Record
 
 
 class Writer:

@@ -1,0 +1,1 @@
+"""The course folder and its assignments, as the instructor made them."""
