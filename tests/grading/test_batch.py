@@ -10,7 +10,7 @@ from contextlib import closing
 import psutil
 import pytest
 from nbgrader.api import Gradebook
-from support import WHY, Classroom, answer, check, homework
+from support import WHY, Classroom, answer, cell, check, homework
 
 from treegrade.grading.gradebook import store
 from treegrade.sandbox import confine, folders
@@ -136,6 +136,22 @@ def test_tests_can_be_edited_added_and_removed_after_grading(room):
     assert scores(room)["ann"] == ("graded", 7)
     with Gradebook(room.course.directory.db_url) as gradebook:
         assert (gradebook.find_submission("ps", "ann").score, gradebook.find_assignment("ps").max_score) == (7, 7)
+
+
+def test_what_an_earlier_release_said_is_not_taken_for_an_answer(room):
+    room.edit(
+        [*homework(), cell("### Bonus\nDropped later.", "markdown"), answer("b", "b = 1"), check("b_test", 1, "b")]
+    )
+    room.hand_in("ann", room.solved())
+    room.hand_in("bo", room.blank())
+    room.grade()
+    mark_by_hand(room, "ann", "why", 1)
+    cells = homework()
+    cells[-2]["source"] = "### In words\nSay what doubling does."
+    room.write_source(cells)
+    assert "Run `treegrade release ps`" in room.run("grade")
+    room.edit(cells).grade()
+    assert scores(room) == {"ann": ("graded", 6), "bo": ("graded", 0)}
 
 
 def test_a_solution_that_fails_is_reported_first_and_again(room):

@@ -11,9 +11,10 @@ from sqlalchemy import select
 
 from treegrade.errors import UserError
 from treegrade.grading.course import database as tables
-from treegrade.grading.course.assignment import Assignment, registered_cells
+from treegrade.grading.course.assignment import Assignment, read_notebook, registered_cells
 from treegrade.grading.course.compile import compile_source, register
 from treegrade.grading.course.folder import CONFIG, Course, quiet
+from treegrade.grading.course.master import text_digest
 from treegrade.grading.gradebook.store import staged
 from treegrade.grading.marking import checks
 from treegrade.grading.marking.pipeline import grade_work
@@ -40,6 +41,7 @@ def release(course: Course, name: str, check: bool = True) -> Released:
     }
     if changed and course.database_file and _has_marks(course, name):
         released.backup = tables.back_up(course.database_file)
+    _remember_texts(course, name)
     with staged(course.release(name), compiled.files):
         register(course, name, compiled)
     if course.has_exchange:
@@ -59,6 +61,16 @@ def _check(course: Course, assignment: Assignment) -> list[str]:
     if earned and assignment.is_judged:
         raise UserError(f"{refusal}: the blank earns marks in {'; '.join(earned)}. Make the test fail on it.")
     return [f"the blank notebook earns marks in {cell}" for cell in earned]
+
+
+def _remember_texts(course: Course, name: str) -> None:
+    """Students still have the release that is being replaced, and its cells must not be taken for their answers."""
+    texts = set()
+    for path in course.release(name).glob("*.ipynb"):
+        with contextlib.suppress(UserError):
+            texts |= {text_digest(cell.source) for cell in read_notebook(path).cells}
+    with course.db.begin() as db:
+        tables.put_setting(db, f"released/{name}", sorted(texts.union(tables.setting(db, f"released/{name}") or [])))
 
 
 def _has_marks(course: Course, name: str) -> bool:

@@ -45,7 +45,7 @@ class Repair(NbGraderPreprocessor):
         try:
             match = Match(master, submitted.cells_of(f"{title}.ipynb", nb))
             if not match.likeness:
-                raise Held(f"{title}.ipynb does not look like this assignment")
+                raise Held(f"{title}.ipynb does not look like the notebook that was released")
             return repair(match), resources
         except Held as reason:
             return pipeline.held_notebook(master, reason), resources

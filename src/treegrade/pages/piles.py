@@ -8,11 +8,10 @@ from markupsafe import Markup
 
 from treegrade.grading.course.assignment import Assignment
 from treegrade.grading.course.folder import Course
-from treegrade.grading.course.master import Question
+from treegrade.grading.course.master import Question, tidy
 from treegrade.grading.gradebook.manual import Manual
 from treegrade.grading.gradebook.results import Mark, Result
 from treegrade.grading.marking.marks import MAX_ANSWER
-from treegrade.grading.repair.matching import tidy
 from treegrade.pages import prose
 from treegrade.pages.grouping import essence, families
 from treegrade.pages.paper import Layout, Paper, Part

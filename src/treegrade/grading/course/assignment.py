@@ -107,6 +107,8 @@ def build(
 ) -> Assignment:
     """`full` has the source and checksum of each nbgrader cell, by notebook and grade id."""
     hiding = ClearHiddenTests(config=course.config)
+    with course.db.begin() as db:
+        secret, earlier = tables.setting(db, "secret"), frozenset(tables.setting(db, f"released/{name}") or [])
     masters = {}
     for title, notebook in sorted(released.items()):
         sources = {cell: source for cell, (source, _) in full[title].items()}
@@ -115,9 +117,7 @@ def build(
             for cell, source in sources.items()
         }
         checksums = {cell: checksum for cell, (_, checksum) in full[title].items() if checksum}
-        masters[title] = Master(title, notebook, sources, checksums, {k: v for k, v in hidden.items() if v})
-    with course.db.begin() as db:
-        secret = tables.setting(db, "secret")
+        masters[title] = Master(title, notebook, sources, checksums, {k: v for k, v in hidden.items() if v}, earlier)
     editable = autograde(course).exclude_overwriting.get(name, [])
     files = _shipped_files(course, name)
     return Assignment(name, masters, files, editable, course.config, course.policy(), secret, course.directory.db_url)

@@ -1,5 +1,6 @@
 """The instructor's copy of a notebook: what was released, with the hidden tests put back."""
 
+import hashlib
 import re
 from dataclasses import dataclass
 from functools import cached_property
@@ -14,6 +15,15 @@ _POINTS = re.compile(r"\s*\([^()]*\b(points?|pts?|marks?)\b[^()]*\)\s*$", re.IGN
 
 def grade_id(cell: NotebookNode) -> str:
     return str(cell.metadata.get("nbgrader", {}).get("grade_id", ""))
+
+
+def tidy(source: str) -> str:
+    """Without the differences in spacing that editors make."""
+    return "\n".join(line.rstrip() for line in source.strip().splitlines() if line.strip())
+
+
+def text_digest(source: str) -> str:
+    return hashlib.sha256(tidy(source).encode()).hexdigest()[:16]
 
 
 def is_test(cell: NotebookNode) -> bool:
@@ -47,6 +57,7 @@ class Master:
     sources: dict[str, str]  # By grade id, hidden tests included.
     checksums: dict[str, str]
     judged: dict[str, str]  # By grade id, the hidden parts that run in the judge.
+    earlier_texts: frozenset[str] = frozenset()  # A `text_digest` for each cell of earlier releases.
 
     @property
     def cells(self) -> list[NotebookNode]:

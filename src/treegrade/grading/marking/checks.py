@@ -5,7 +5,7 @@ from nbgrader.utils import is_solution
 
 from treegrade.grading.course.assignment import Assignment, read_notebook
 from treegrade.grading.course.folder import Course
-from treegrade.grading.course.master import grade_id, is_fixed
+from treegrade.grading.course.master import grade_id, is_fixed, is_test
 from treegrade.grading.marking.pipeline import Outcome
 from treegrade.grading.repair.submitted import Work
 
@@ -51,9 +51,14 @@ def earned_by_blank(assignment: Assignment, outcome: Outcome) -> list[str]:
 
 def has_unreleased_tests(course: Course, assignment: Assignment) -> bool:
     for title, master in assignment.masters.items():
-        path = course.source(assignment.name) / f"{title}.ipynb"
-        for cell in filter(is_fixed, read_notebook(path).cells if path.exists() else []):
-            # nbgrader rewrites AUTOTEST lines as it compiles.
-            if "AUTOTEST" not in cell.source and master.sources.get(grade_id(cell)) != cell.source:
-                return True
+        if not (path := course.source(assignment.name) / f"{title}.ipynb").exists():
+            continue
+        cells = {grade_id(cell): cell for cell in read_notebook(path).cells if grade_id(cell)}
+        points = {name: cell.metadata.nbgrader.get("points") for name, cell in cells.items() if is_test(cell)}
+        if points != {question.id: question.points for question in master.questions if not question.written}:
+            return True
+        # nbgrader rewrites AUTOTEST lines as it compiles.
+        fixed = (name for name, cell in cells.items() if is_fixed(cell) and "AUTOTEST" not in cell.source)
+        if any(master.sources.get(name) != cells[name].source for name in fixed):
+            return True
     return False

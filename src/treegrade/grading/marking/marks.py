@@ -1,14 +1,12 @@
 """Reads the marks, and the reasons for them, off an executed notebook."""
 
-import hashlib
 from dataclasses import dataclass, field
 from typing import Any
 
 from nbformat import NotebookNode
 from nbgrader.utils import determine_grade, is_solution, is_task
 
-from treegrade.grading.course.master import Master, Question, grade_id
-from treegrade.grading.repair.matching import tidy
+from treegrade.grading.course.master import Master, Question, grade_id, text_digest
 from treegrade.judge.verdict import NOT_ANSWERED
 
 MAX_ANSWER = 20_000  # Characters kept for review and reports. The notebook has the rest.
@@ -79,7 +77,7 @@ def read_record(master: Master, notebook: NotebookNode) -> Record:
         text = "\n\n".join(part.source.strip() for part in own)
         pictures = [part.attachments for part in own if part.get("attachments")]
         finding.answer = "" if whole else text[:MAX_ANSWER]
-        finding.answer_digest = hashlib.sha256(f"{tidy(text)}{pictures or ''}".encode()).hexdigest()[:16]
+        finding.answer_digest = text_digest(f"{text}{pictures or ''}")
         findings[question.id] = finding
     unanswered = [name for name, cell in cells.items() if is_solution(cell) and not parts[name]]
     return Record(

@@ -11,15 +11,10 @@ from nbformat import NotebookNode
 from nbgrader.utils import is_solution
 from rapidfuzz import fuzz
 
-from treegrade.grading.course.master import Master, grade_id, is_fixed, is_test
+from treegrade.grading.course.master import Master, grade_id, is_fixed, is_test, text_digest, tidy
 from treegrade.grading.repair import names
 
 ALIKE = 80  # Percent.
-
-
-def tidy(source: str) -> str:
-    """Without the differences in spacing that editors make."""
-    return "\n".join(line.rstrip() for line in source.strip().splitlines() if line.strip())
 
 
 def unfenced(source: str) -> str:
@@ -138,6 +133,11 @@ class Match:
     def added(self) -> list[int]:
         """The student's own cells."""
         return [own for own in self._unclaimed() if self.cells[own].text not in self.spare]
+
+    def is_leftover(self, cell: Cell) -> bool:
+        """Whether the instructor wrote it: in an earlier release, or in another assignment."""
+        foreign = bool(cell.grade_id) and cell.grade_id not in self.known_ids
+        return foreign or text_digest(cell.text) in self.master.earlier_texts
 
     @property
     def edited(self) -> list[int]:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 from nbgrader.utils import is_grade, is_solution
 
-from treegrade.grading.course.master import grade_id, is_test
+from treegrade.grading.course.master import grade_id, is_test, text_digest
 from treegrade.grading.repair import names
 from treegrade.grading.repair.matching import Cell, Match, unfenced
 
@@ -118,20 +118,20 @@ class Placement:
         prompt = self.own(at - 1)
         if self.match.is_blank(at) and prompt and prompt.kind == "markdown" and at - 1 in self.match.given:
             asked = self.match.texts[at - 1].splitlines()
-            if typed := [line for line in prompt.text.splitlines() if line not in asked]:
+            typed = [line for line in prompt.text.splitlines() if line not in asked]
+            if typed and not self.match.is_leftover(prompt):
                 self.added.append(Added(Cell("markdown", "\n\n".join(typed)), at + 1, at))
 
     def _attach_neighbours(self) -> None:
         """A cell beside an answer cell is read as part of that answer."""
         match = self.match
-        for added in (added for added in self.added if added.answers is None):
+        for added in (added for added in self.added if added.answers is None and not match.is_leftover(added.cell)):
             cell = added.cell
-            foreign = cell.grade_id and cell.grade_id not in match.known_ids
             beside = [at for at in (added.slot - 1, added.slot) if at in match.answers]
             alike = [at for at in beside if self.originals[at].cell_type == cell.kind]
             empty = [at for at in alike or beside if match.is_blank(at) and (alike or is_grade(self.originals[at]))]
             copied = [at for at in match.answers if cell.grade_id == grade_id(self.originals[at])]
-            added.answers = next(iter(empty or copied or ([] if foreign else alike)), None)
+            added.answers = next(iter(empty or copied or alike), None)
 
     def _note_doubts(self) -> None:
         """Where what stands in an answer cell might not be the whole story, the instructor decides."""
@@ -143,6 +143,8 @@ class Placement:
             # Scratch code is everywhere, so it is no reason to doubt a code cell that is plainly empty.
             if is_grade(original) and not (found and original.cell_type == "code"):
                 others = (added for added in self.added if added.cell.kind == original.cell_type)
+                # A cell with a label of its own may be this one, from before the instructor renamed it.
+                others = (added for added in others if text_digest(added.cell.text) not in match.master.earlier_texts)
                 strays = [added for added in others if added.answers is None or not (found or added.answers == at)]
                 self.added += [Added(Cell("raw", stray.cell.source), at + 1, at) for stray in strays[:MAX_STRAYS]]
                 if strays:

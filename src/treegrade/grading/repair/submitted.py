@@ -135,7 +135,7 @@ def choose(masters: Collection[Master], files: Files, max_mb: int) -> dict[str, 
         elif unreadable:
             chosen[title] = next(iter(unreadable.values()))
         elif strays:
-            chosen[title] = Held(f"{strays[0]} does not look like {expected}")
+            chosen[title] = Held(f"{strays[0]} does not look like the notebook that was released")
         elif found:
             chosen[title] = next(iter(found.items()))
     return chosen
