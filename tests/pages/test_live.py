@@ -312,7 +312,7 @@ def test_bad_uploads_are_told_at_once_and_store_nothing(ticket):
         for name, work, status, words in [
             ("Ada", club(ticket).encode()[:200], 400, "cut off"),
             ("Ada", b"", 400, "it is empty"),
-            ("Ada", type(ticket.blank())(other), 400, "does not look like hw.ipynb"),
+            ("Ada", type(ticket.blank())(other), 400, "does not look like the notebook that was released"),
             ("Ada", ticket.blank(), 400, "no answers"),
             ("Ada", b" " * (intake.UPLOAD_MB * 2**20 + 1), 413, "over 10 MB"),
             ("../..", club(ticket), 400, "a letter or a digit"),

@@ -20,6 +20,12 @@ SPECIES = ["setosa", "versicolor", "virginica"]
 SEPALS, PETALS, ALL_FOUR = (0, 1), (2, 3), (0, 1, 2, 3)
 SEED, SPLITS = 42, 30
 DEPTHS: dict[Any, dict[str, Any]] = {depth: {"max_depth": depth} for depth in (1, 3, 10)}
+EXPERIMENTS: dict[Any, dict[str, Any]] = {
+    "unlimited": {},
+    "entropy": {"criterion": "entropy"},
+    "big leaves": {"min_samples_leaf": 10},
+    "all four": {"columns": ALL_FOUR},
+}
 
 MISREAD = Mistake(
     "Misreads the node",
