@@ -126,6 +126,17 @@ class Classroom:
     def configure(self, text):
         (self.root / "nbgrader_config.py").write_text(f"c = get_config()\n{text}\n")
 
+    def kill_the_worker_of(self, student):
+        """For as long as the file `fatal` exists, as a lack of memory would."""
+        (fatal := self.root / "fatal").touch()
+        self.configure(f"""
+import os
+def die(nb, resources):
+    if resources["nbgrader"]["student"] == {student!r} and os.path.exists({str(fatal)!r}):
+        os._exit(1)
+    return nb, resources
+c.Autograde.sanitize_preprocessors.append(die)""")
+
     def write_source(self, cells, title="hw"):
         (self.root / "source" / self.name / f"{title}.ipynb").write_text(json.dumps(notebook(cells)))
 

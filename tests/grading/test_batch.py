@@ -112,6 +112,17 @@ def test_a_later_step_that_fails_stops_nobody_and_is_tried_again(room):
         assert "ran 2" in said and "bo: a step in the course's config failed" in said
 
 
+def test_work_that_kills_its_worker_is_held_and_stops_nobody(room):
+    room.kill_the_worker_of("s3")
+    for number in range(9):
+        room.hand_in(f"s{number}", room.solved())
+    assert "s3 is held: the process that graded it kept dying" in room.run("grade")
+    assert [score for _, score in scores(room).values()] == [5, 5, 5, None, 5, 5, 5, 5, 5]
+    (room.root / "fatal").unlink()
+    assert "ran 1 submission" in room.run("grade")
+    assert scores(room)["s3"] == ("needs_review", 5)
+
+
 def test_held_work_can_be_marked_by_hand(room):
     room.hand_in("ann", b"{")
     room.grade()

@@ -1,4 +1,6 @@
 from collections import Counter, defaultdict
+from contextlib import closing
+from functools import partial
 from typing import TYPE_CHECKING
 
 import click
@@ -82,15 +84,16 @@ def _run(course: "Course", assignment: "Assignment", batch: "Batch", jobs: int |
 
     solved = checks.solved_work(course, assignment)
     if scheduler:
-        pool = workers.cluster(assignment, scheduler)
+        start = partial(workers.cluster, assignment, scheduler)
+        with start() as team:
+            outcome = team.submit(checks.INSTRUCTOR, solved).result() if solved else None
     else:
+        start = partial(workers.local, assignment, min(jobs or workers.default_count(assignment), len(batch.pending)))
         # Run here, this also loads what the judge needs, once, before the workers fork.
-        _report_solution(course, assignment, grade_work(assignment, checks.INSTRUCTOR, solved) if solved else None)
-        pool = workers.local(assignment, min(jobs or workers.default_count(assignment), len(batch.pending)))
-    with pool as team:
-        if scheduler:
-            _report_solution(course, assignment, team.submit(checks.INSTRUCTOR, solved).result() if solved else None)
-        for _ in progress(batch.run(team), len(batch.pending), assignment.name):
+        outcome = grade_work(assignment, checks.INSTRUCTOR, solved) if solved else None
+    _report_solution(course, assignment, outcome)
+    with closing(batch.run(start)) as graded:
+        for _ in progress(graded, len(batch.pending), assignment.name):
             pass
 
 

@@ -1,17 +1,20 @@
 """Grades whatever is new or changed in one assignment."""
 
-from collections.abc import Iterator
+import contextlib
+from collections import deque
+from collections.abc import Callable, Generator
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 from concurrent.futures.process import BrokenProcessPool
-from itertools import islice
 
-from treegrade.errors import UserError
 from treegrade.grading.course.assignment import Assignment
 from treegrade.grading.course.folder import Course
 from treegrade.grading.gradebook.store import Store
-from treegrade.grading.marking.pipeline import Outcome
+from treegrade.grading.marking.pipeline import Outcome, held
 from treegrade.grading.marking.workers import Workers
 from treegrade.grading.repair.submitted import Work, read_work
+
+Start = Callable[[], contextlib.AbstractContextManager[Workers]]
+DIED = "the process that graded it kept dying, perhaps for lack of memory; the next `grade` tries again"
 
 
 class Batch:
@@ -28,24 +31,36 @@ class Batch:
             else:
                 self.store.update_receipts(student, work)
 
-    def run(self, workers: Workers) -> Iterator[str]:
-        """Yields each student once their marks are safe. Only a few submissions are in memory at a time."""
-        queue = iter(self.pending)
-        running: dict[Future[Outcome], tuple[str, Work]] = {}
-        try:
-            while True:
-                for student in islice(queue, 2 * workers.count - len(running)):
-                    self.store.run_hook("pre", student)
-                    work = read_work(self.course, self.name, student)
-                    running[workers.submit(student, work)] = student, work
-                if not running:
-                    return
-                for future in wait(running, return_when=FIRST_COMPLETED).done:
-                    student, work = running.pop(future)
-                    self.store.save(student, work, future.result())
+    def run(self, start: Start) -> Generator[str]:
+        """Yields each student once their marks are safe."""
+        queue = deque(self.pending)
+        while queue:
+            # A worker that dies takes the others' jobs with it. Run alone, only the cause fails again.
+            for student in (yield from self._run_until_broken(start, queue)):
+                if (yield from self._run_until_broken(start, deque([student]))):
+                    self._hold(student)
                     yield student
-        except BrokenProcessPool:
-            raise UserError(
-                "A grading process was killed, perhaps for lack of memory. The marks so far are saved: "
-                "run `treegrade grade` again, with fewer --jobs if it recurs."
-            ) from None
+
+    def _run_until_broken(self, start: Start, queue: deque[str]) -> Generator[str, None, list[str]]:
+        """Returns the students whose jobs were lost. Only a few submissions are in memory at a time."""
+        taken: dict[str, Work] = {}
+        running: dict[Future[Outcome], str] = {}
+        with start() as workers, contextlib.suppress(BrokenProcessPool):
+            while queue or running:
+                while queue and len(running) < 2 * workers.count:
+                    self.store.run_hook("pre", student := queue.popleft())
+                    taken[student] = read_work(self.course, self.name, student)
+                    running[workers.submit(student, taken[student])] = student
+                for future in wait(running, return_when=FIRST_COMPLETED).done:
+                    student = running.pop(future)
+                    if isinstance(future.exception(), workers.gave_up):
+                        self._hold(student)
+                    else:
+                        self.store.save(student, taken[student], future.result())
+                    del taken[student]
+                    yield student
+        return list(taken)
+
+    def _hold(self, student: str) -> None:
+        work = read_work(self.course, self.name, student)
+        self.store.save(student, work, held(self.store.assignment, DIED), final=False)

@@ -90,7 +90,8 @@ class Store:
         if stale:
             folders.write(folder, {name: work.receipts[name] for name in stale})
 
-    def save(self, student: str, work: Work, outcome: Outcome) -> None:
+    def save(self, student: str, work: Work, outcome: Outcome, final: bool = True) -> None:
+        """Unless it is `final`, the next run grades the work again."""
         now, folder = fingerprint(self.assignment, work), self.course.autograded(self.assignment.name, student)
         before = self._graded_by_nbgrader(folder) if None in self.fingerprints.get(student, ()) else {}
         files = pipeline.merge(outcome.files, {**work.receipts, MARKER: b""})
@@ -103,7 +104,8 @@ class Store:
             self.unfinished[student] = f"a step in the course's config failed ({type(error).__name__}: {error!s:.200})"
             return
         self.run_hook("post", student)
-        folders.write(folder, {MARKER: now.encode()})
+        if final:
+            folders.write(folder, {MARKER: now.encode()})
 
     def _graded_by_nbgrader(self, folder: Path) -> dict[str, Record]:
         """The answers to which any manual marks were given, in a course that is new to treegrade."""

@@ -119,6 +119,13 @@ def held_notebook(master: Master, reason: object) -> NotebookNode:
     return notebook
 
 
+def held(assignment: Assignment, reason: object) -> Outcome:
+    outcome = Outcome()
+    for master in assignment.masters.values():
+        _add(outcome, master, held_notebook(master, reason))
+    return outcome
+
+
 def grade_work(assignment: Assignment, student: str, work: Work) -> Outcome:
     try:
         if work.problem:
@@ -132,10 +139,7 @@ def grade_work(assignment: Assignment, student: str, work: Work) -> Outcome:
         if isinstance(error, UserError) or getattr(error, "errno", None) in (errno.ENOSPC, errno.EDQUOT):
             raise
         reason = error if isinstance(error, Held) else f"grading it failed ({type(error).__name__}: {error!s:.200})"
-        outcome = Outcome()
-        for master in assignment.masters.values():
-            _add(outcome, master, held_notebook(master, reason))
-        return outcome
+        return held(assignment, reason)
 
 
 def _grade(assignment: Assignment, student: str, work: Work, chosen: dict[str, tuple[str, Match] | Held]) -> Outcome:

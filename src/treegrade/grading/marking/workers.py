@@ -21,8 +21,9 @@ from treegrade.sandbox.launcher import CAN_FORK
 
 
 class Workers:
-    def __init__(self, executor: Executor, count: int, assignment: Assignment) -> None:
+    def __init__(self, executor: Executor, count: int, assignment: Assignment, *gave_up: type[Exception]) -> None:
         self.executor, self.count = executor, count
+        self.gave_up = gave_up  # What the executor raises for a job that has killed several workers.
         # cloudpickle also carries the classes that a course defines in its config file.
         self.assignment = cloudpickle.dumps(assignment)
 
@@ -78,7 +79,7 @@ def _follow_parent() -> None:
 @contextlib.contextmanager
 def cluster(assignment: Assignment, address: str) -> Iterator[Workers]:
     try:
-        from distributed import Client
+        from distributed import Client, KilledWorker
     except ImportError:
         raise UserError("--scheduler needs Dask. Install treegrade with its `cluster` extra.") from None
     try:
@@ -90,4 +91,4 @@ def cluster(assignment: Assignment, address: str) -> Iterator[Workers]:
             client.wait_for_workers(1, timeout=30)
         except TimeoutError:
             raise UserError(f"The scheduler at {address} has no workers. Start one with `dask worker`.") from None
-        yield Workers(client.get_executor(pure=False), sum(client.nthreads().values()), assignment)
+        yield Workers(client.get_executor(pure=False), sum(client.nthreads().values()), assignment, KilledWorker)
