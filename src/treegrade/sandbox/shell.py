@@ -62,6 +62,10 @@ class Shell(ZMQInteractiveShell):
         """Whichever backend is asked for, plots are kept as pictures."""
         return super().enable_matplotlib("inline")
 
+    def _showtraceback(self, etype: type, evalue: BaseException, stb: list[str]) -> None:
+        """Python 3.13 has a private name for the syntax error of an unfinished cell."""
+        super()._showtraceback(SyntaxError if etype.__name__ == "_IncompleteInputError" else etype, evalue, stb)
+
     def _tee(self, channel: str) -> Any:
         """IPython would keep a copy of everything printed."""
         return contextlib.nullcontext()
