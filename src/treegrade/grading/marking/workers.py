@@ -1,6 +1,7 @@
 """Runs `grade_work` in other processes: on this machine, or on a Dask cluster."""
 
 import contextlib
+import logging
 import multiprocessing
 import os
 import signal
@@ -82,6 +83,7 @@ def cluster(assignment: Assignment, address: str) -> Iterator[Workers]:
         from distributed import Client, KilledWorker
     except ImportError:
         raise UserError("--scheduler needs Dask. Install treegrade with its `cluster` extra.") from None
+    logging.getLogger("distributed.client").setLevel(logging.CRITICAL)  # It logs a traceback for each fault below.
     try:
         client = Client(address, timeout=10, set_as_default=False)
     except (OSError, ValueError):
@@ -91,4 +93,11 @@ def cluster(assignment: Assignment, address: str) -> Iterator[Workers]:
             client.wait_for_workers(1, timeout=30)
         except TimeoutError:
             raise UserError(f"The scheduler at {address} has no workers. Start one with `dask worker`.") from None
-        yield Workers(client.get_executor(pure=False), sum(client.nthreads().values()), assignment, KilledWorker)
+        try:
+            yield Workers(client.get_executor(pure=False), sum(client.nthreads().values()), assignment, KilledWorker)
+        except Exception:
+            if client.status == "running":
+                raise
+            raise UserError(
+                f"The scheduler at {address} stopped answering. The marks so far are saved: start it, and grade again."
+            ) from None
