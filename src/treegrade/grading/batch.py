@@ -37,12 +37,12 @@ class Batch:
         while queue:
             # A worker that dies takes the others' jobs with it. Run alone, only the cause fails again.
             for student in (yield from self._run_until_broken(start, queue)):
-                if (yield from self._run_until_broken(start, deque([student]))):
-                    self._hold(student)
+                if lost := (yield from self._run_until_broken(start, deque([student]))):
+                    self._hold(student, lost[student])
                     yield student
 
-    def _run_until_broken(self, start: Start, queue: deque[str]) -> Generator[str, None, list[str]]:
-        """Returns the students whose jobs were lost. Only a few submissions are in memory at a time."""
+    def _run_until_broken(self, start: Start, queue: deque[str]) -> Generator[str, None, dict[str, Work]]:
+        """Returns the jobs that were lost, by student. Only a few submissions are in memory at a time."""
         taken: dict[str, Work] = {}
         running: dict[Future[Outcome], str] = {}
         with start() as workers, contextlib.suppress(BrokenProcessPool):
@@ -54,13 +54,12 @@ class Batch:
                 for future in wait(running, return_when=FIRST_COMPLETED).done:
                     student = running.pop(future)
                     if isinstance(future.exception(), workers.gave_up):
-                        self._hold(student)
+                        self._hold(student, taken[student])
                     else:
                         self.store.save(student, taken[student], future.result())
                     del taken[student]
                     yield student
-        return list(taken)
+        return taken
 
-    def _hold(self, student: str) -> None:
-        work = read_work(self.course, self.name, student)
+    def _hold(self, student: str, work: Work) -> None:
         self.store.save(student, work, held(self.store.assignment, DIED), final=False)
