@@ -6,7 +6,7 @@ from pools import SOURCE, write_pool
 from sklearn.tree import DecisionTreeClassifier
 
 from treegrade.lesson.rehearsal import Rehearsal
-from treegrade.lesson.tree_detective import DEPTHS
+from treegrade.lesson.tree_detective.depths import DEPTHS
 
 VARIANTS = 240
 TARGETS = {1: (0.82, 0.80), 2: (0.94, 0.89), None: (1.00, 0.71)}

@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import numpy as np
@@ -11,6 +11,7 @@ import pandas as pd
 from treegrade.judge.verdict import Mistake
 
 COMPUTED = 1e-6
+Later = Callable[[], Any]  # An answer that is fetched when needed, so that one blank spoils no other part.
 
 
 def wrong_form(expected: str) -> Mistake:

@@ -12,7 +12,7 @@ from sklearn.model_selection import KFold, StratifiedKFold
 from sklearn.tree import DecisionTreeClassifier
 
 from treegrade.judge.verdict import NOT_ANSWERED, Mistake, all_of
-from treegrade.lesson.reading import COMPUTED, choice, close, number, share
+from treegrade.lesson.reading import COMPUTED, Later, choice, close, number, share
 from treegrade.lesson.score_table import read_table
 from treegrade.lesson.tree_settings import accuracy, fit, read_settings
 
@@ -32,7 +32,6 @@ OTHER_SPLITTERS = [
     *(KFold(5), StratifiedKFold(10), StratifiedKFold(3)),
 ]
 
-Later = Callable[[], Any]  # An answer that is fetched when needed, so that one blank spoils no other part.
 
 NOT_THIS_TABLE = Mistake(
     "Table does not match your data",
