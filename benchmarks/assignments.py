@@ -26,7 +26,7 @@ from nbclient import NotebookClient
 from treegrade.cli.new import create_course
 from treegrade.grading.course.compile import load
 from treegrade.grading.marking import checks
-from treegrade.judge.sitting import Sitting
+from treegrade.judge.runner import Judge
 from treegrade.lesson.simulate import students
 from treegrade.sandbox import folders
 from treegrade.sandbox.answers import answer
@@ -36,7 +36,7 @@ CLASS = 200
 
 def run_alone(assignment, content):
     [master], variables = assignment.masters.values(), {}
-    sitting = Sitting(partial(answer, variables), assignment.files.__getitem__, master.sources["setup"])
+    judge = Judge(partial(answer, variables), assignment.files.__getitem__, master.sources["setup"])
     for cell in (cell for cell in json.loads(content)["cells"] if cell["cell_type"] == "code"):
         with contextlib.suppress(Exception), contextlib.redirect_stdout(io.StringIO()):
             exec("".join(cell["source"]), variables)
@@ -44,8 +44,8 @@ def run_alone(assignment, content):
             plt.figure(number).savefig(io.BytesIO(), bbox_inches="tight")
         plt.close("all")
         if test := master.judged.get(cell["id"]):
-            sitting.name = variables.get("NAME", "")
-            sitting.judge(test)
+            judge.name = variables.get("NAME", "")
+            judge.judge(test)
 
 
 def children_cpu(action):

@@ -16,7 +16,7 @@ class Pool:
         self.rehearsal = Rehearsal(Path(__file__).resolve().parents[1], assignment)
         self.solutions = {name: self.rehearsal.solve(name) for name in self.rehearsal.names()}
         self.desk = {}
-        self.sittings = {name: self.rehearsal.sitting(name, self.desk) for name in self.solutions}
+        self.sittings = {name: self.rehearsal.judge(name, self.desk) for name in self.solutions}
         print(f"{assignment}: {len(self.solutions)} variants")
 
     def credits(self, test, answer):

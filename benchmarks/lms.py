@@ -20,7 +20,7 @@ from treegrade.grading.course.compile import load
 from treegrade.grading.course.folder import Course
 from treegrade.grading.gradebook.results import fingerprint
 from treegrade.grading.gradebook.writer import Writer
-from treegrade.grading.marking.marks import Finding, Record
+from treegrade.grading.marking.marks import AutoGrade, Record
 from treegrade.grading.repair.submitted import read_work
 
 # The name of a student's file, the grade file's headings, and a student's row in it.
@@ -66,7 +66,7 @@ def mark(course: Course, name: str) -> None:
     writer = Writer(course, assignment)
     for student in course.handed_in(name):
         records = {
-            title: Record({question.id: Finding(question.points) for question in master.questions})
+            title: Record({question.id: AutoGrade(question.points) for question in master.questions})
             for title, master in assignment.masters.items()
         }
         writer.save(student, records, fingerprint(assignment, read_work(course, name, student)), {})

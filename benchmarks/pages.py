@@ -23,9 +23,9 @@ from treegrade.cli.new import create_course
 from treegrade.grading.course.folder import Course
 from treegrade.grading.marking.disarm import disarm
 from treegrade.lesson.simulate import students
-from treegrade.pages import web
-from treegrade.pages.review import Desk, review_app
 from treegrade.sandbox import folders
+from treegrade.web import server
+from treegrade.web.review import Desk, review_app
 
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-quic", "--disable-sync"]
 STOCK_STEPS = ("nbgrader.preprocessors.GetGrades", "nbconvert.preprocessors.CSSHTMLHeaderPreprocessor")
@@ -78,9 +78,9 @@ def time_review(desk):
     busiest = "/question/{}/{}".format(*max(agenda, key=agenda.get).key)
     desk.prepare()
     time_calls("review: open a question", client.get, [busiest] * 9)
-    with web.serving(app) as port, sync_playwright() as playwright:
+    with server.serving(app) as port, sync_playwright() as playwright:
         page = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=QUIET).new_page()
-        page.goto(web.instructor_url(app, port, busiest))
+        page.goto(server.instructor_url(app, port, busiest))
         summary("review: click a mark", [card.evaluate(CLICK) for card in page.locator(".pile").all()[:30]])
     while desk.history:
         client.post("/undo")

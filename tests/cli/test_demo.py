@@ -20,5 +20,5 @@ def test_the_demo_runs_without_its_environment_activated(tmp_path):
         assert results["sim01"].automatic == sum(q.points for q in room.assignment.questions if not q.written)
         assert results["sim02"].score == 0
         assert len({result.score for result in results.values()}) > 5
-        findings = [mark.finding for result in results.values() for mark in result.marks.values()]
-        assert [finding.review for finding in findings if "test itself failed" in finding.review] == []
+        auto_grades = [mark.auto_grade for result in results.values() for mark in result.marks.values()]
+        assert [auto_grade.review for auto_grade in auto_grades if "test itself failed" in auto_grade.review] == []

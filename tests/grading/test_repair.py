@@ -29,7 +29,7 @@ def graded(course, files):
 
 
 def marks(record):
-    return [finding.marks for finding in record.findings.values()]
+    return [auto_grade.marks for auto_grade in record.auto_grades.values()]
 
 
 def strip(work):
@@ -94,7 +94,7 @@ def test_any_damage_leaves_the_tests_whole_and_every_answer_in_place(course, see
                 name == "total" and TOTAL in before_test  # Its placeholder overwrites nothing.
             ), work
         assert code.count(master.sources["double_test"]) == 1
-        why = read_record(master, repaired).findings["why"]
+        why = read_record(master, repaired).auto_grades["why"]
         assert why.marks is None and WHY in why.answer, work
     MetadataValidator().validate_nb(repaired)
 
@@ -136,7 +136,7 @@ CASES = {
 def test_damage_costs_nothing(course, case):
     record = graded(course, CASES[case](course[0].solved()))
     assert marks(record) == [3, 2, None]
-    assert WHY in record.findings["why"].answer
+    assert WHY in record.auto_grades["why"].answer
 
 
 def test_an_answer_before_its_untouched_placeholder_counts(course):
@@ -164,14 +164,14 @@ def test_edited_tests_and_planted_verdicts_are_ignored(course):
 def test_a_question_that_the_notebook_never_had_waits_for_the_instructor(course):
     record = graded(course, course[0].solved().drop("ask-total", "total", "total_test"))
     assert marks(record) == [3, None, None]
-    assert "earlier release" in record.findings["total_test"].review
+    assert "earlier release" in record.auto_grades["total_test"].review
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-be", "utf-32"])
 def test_any_json_encoding_is_read(course, encoding):
     text = json.dumps(course[0].solved().set("why", "Ça double ✓"), ensure_ascii=False, indent=2).replace("\n", "\r\n")
     record = graded(course, {"hw.ipynb": text.encode(encoding)})
-    assert (marks(record), record.findings["why"].answer) == ([3, 2, None], "Ça double ✓")
+    assert (marks(record), record.auto_grades["why"].answer) == ([3, 2, None], "Ça double ✓")
 
 
 OTHER = json.dumps(notebook([cell("# Week 2", "markdown"), answer("a", "a = 1"), check("b", 1, "assert a")])).encode()

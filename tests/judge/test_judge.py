@@ -32,11 +32,11 @@ def judged(tmp_path_factory):
     room = Classroom(tmp_path_factory.mktemp("judge")).create(CELLS, "c.Execute.timeout = 1")
     assignment = room.assignment
 
-    def findings(square=RIGHT, number="number = secret_number"):
+    def auto_grades(square=RIGHT, number="number = secret_number"):
         work = room.blank().set("name", "NAME = 'Ada'").set("square", square).set("number", number)
-        return grade_work(assignment, "ada", Work({"hw.ipynb": work.encode()})).records["hw"].findings
+        return grade_work(assignment, "ada", Work({"hw.ipynb": work.encode()})).records["hw"].auto_grades
 
-    return findings
+    return auto_grades
 
 
 @pytest.mark.parametrize(

@@ -27,7 +27,7 @@ def compiled(tmp_path_factory):
 def mark(compiled):
     """`mark(name, {answer cell: source})` grades the solution with those answers in it, in the real sandbox.
 
-    It returns each question's finding by id. Plots are left out, and with `until` all that follows that cell.
+    It returns each question's auto_grade by id. Plots are left out, and with `until` all that follows that cell.
     """
 
     def mark(name, answers, student="Ada Lovelace", until=None):
@@ -50,6 +50,6 @@ def mark(compiled):
             assignment, "ada", Work({filename: nbformat.v4.writes(notebook).encode()})
         ).records.values()
         assert not record.held
-        return record.findings
+        return record.auto_grades
 
     return mark

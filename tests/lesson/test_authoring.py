@@ -27,4 +27,4 @@ def test_changing_points_dropping_a_question_and_adding_a_judged_one(unit, tmp_p
         )
     ann, bo = (result.marks["impurity", "error_rate_test"] for result in room.grade().values())
     assert (ann.score, ann.question.title) == (2, "The error rate")
-    assert (bo.score, bo.finding.mistake) == (0.5, "Gives the majority's share")
+    assert (bo.score, bo.auto_grade.mistake) == (0.5, "Gives the majority's share")

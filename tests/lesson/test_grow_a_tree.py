@@ -55,7 +55,7 @@ def test_greed_is_misled_by_xor_among_idle_switches(solved):
 
 def test_a_broken_tree_costs_no_later_question(mark):
     broken = {"predict_point": "def predict_point(tree, point):\n    return 0", "grow": "grow = min = max = sum = 0"}
-    lost = {id for id, finding in mark("grow_a_tree", broken).items() if finding.mistake}
+    lost = {id for id, auto_grade in mark("grow_a_tree", broken).items() if auto_grade.mistake}
     assert lost == {"predict_point_test", "grow_test"}
 
 

@@ -76,9 +76,9 @@ def test_an_unseeded_entry_is_repeatable_and_its_score_is_too_coarse_to_show_a_r
 def test_each_course_has_its_own_unseen_rows(solved):
     ranks = set()
     for secret in "abcd":
-        sitting = NOTEBOOK.sitting("Owls", solved)
-        sitting.secret = secret
-        ranks.add(sitting.judge(NOTEBOOK.tests["terrible_test"]).facts["leaderboard"]["rank"])
+        judge = NOTEBOOK.judge("Owls", solved)
+        judge.secret = secret
+        ranks.add(judge.judge(NOTEBOOK.tests["terrible_test"]).facts["leaderboard"]["rank"])
     assert len(ranks) > 1
 
 

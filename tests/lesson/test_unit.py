@@ -60,7 +60,7 @@ def test_the_solution_earns_every_point_and_the_blank_none_by_either_door(unit, 
     nbgrader_command(theirs.root, "autograde", name)
     for results in (ours.grade(), theirs.results()):
         assert (results["ann"].score, results["bo"].score) == (automatic_points(assignment), 0)
-        assert {mark.finding.mistake for mark in results["bo"].marks.values()} == {"Not answered"}
+        assert {mark.auto_grade.mistake for mark in results["bo"].marks.values()} == {"Not answered"}
     graded = nbformat.read(ours.course.autograded(name, "ann") / f"{name}.ipynb", 4)
     assert not [output for cell in graded.cells for output in cell.get("outputs", []) if output.output_type == "error"]
 

@@ -8,7 +8,7 @@ from support import Classroom
 
 from treegrade.grading.gradebook.results import fingerprint
 from treegrade.grading.gradebook.writer import Writer
-from treegrade.grading.marking.marks import Finding, Record
+from treegrade.grading.marking.marks import AutoGrade, Record
 from treegrade.grading.repair.submitted import read_work
 
 
@@ -54,7 +54,7 @@ class Office(Classroom):
             score = scores.get(student.replace("-", "_"), 6)
             marks = {"double_test": 3, "total_test": 2, "why": None if score is None else 1}
             marks["double_test"] -= 6 - (score or 6)
-            record = Record({question: Finding(given) for question, given in marks.items()})
+            record = Record({question: AutoGrade(given) for question, given in marks.items()})
             writer.save(student, {"hw": record}, fingerprint(assignment, read_work(course, self.name, student)), {})
 
     def export(self, content, *options, encoding="utf-8"):

@@ -26,8 +26,8 @@ def demo(folder: Path | None) -> None:
     preload_kernels()
     from treegrade.grading.course.compile import load
     from treegrade.lesson.simulate import CORE
-    from treegrade.pages.feedback import write_feedback
-    from treegrade.pages.report import write_report
+    from treegrade.web.feedback import write_feedback
+    from treegrade.web.report import write_report
 
     unused = (Path("demo" if number == 1 else f"demo-{number}") for number in count(1))
     folder = folder or next(path for path in unused if not path.exists())

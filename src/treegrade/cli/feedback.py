@@ -15,7 +15,7 @@ def feedback(assignment: str, no_send: bool) -> None:
     from treegrade.grading.course.compile import load
     from treegrade.grading.course.folder import Course
     from treegrade.lms.moodle import write_feedback_zip
-    from treegrade.pages.feedback import send_feedback, write_feedback
+    from treegrade.web.feedback import send_feedback, write_feedback
 
     course = Course.open()
     name = course.find(assignment)

@@ -126,9 +126,9 @@ def _attention(marked: list["Result"], shared: dict[str, list[str]]) -> list[str
     doubts, written = defaultdict(list), 0
     for result in (result for result in marked if result.status == "needs_review"):
         for mark in (mark for mark in result.marks.values() if mark.waiting):
-            if mark.finding.earlier:
+            if mark.auto_grade.earlier:
                 doubts[f"{mark.question.id} changed after you marked it"].append(result.student)
-            elif mark.finding.review:
+            elif mark.auto_grade.review:
                 doubts[f"{mark.question.id} needs your decision"].append(result.student)
             else:
                 written += 1

@@ -9,7 +9,7 @@ import click
 from treegrade.cli.output import count, listing, preload_kernels, say, some
 
 if TYPE_CHECKING:
-    from treegrade.pages.live.grader import Grader
+    from treegrade.live.grader import Grader
 
 FINISH_SECONDS = 60
 
@@ -30,26 +30,26 @@ def live(assignment: str, port: int, room: bool, address: str | None, minutes: f
         raise click.UsageError("--address is for use with --room.")
     preload_kernels()
     from treegrade.grading.course.folder import Course
-    from treegrade.pages import web
-    from treegrade.pages.live.app import SERVER_OPTIONS, create_app
-    from treegrade.pages.live.grader import grading
-    from treegrade.pages.live.room import EVERY_NETWORK, addresses
+    from treegrade.live.grader import grading
+    from treegrade.web import server
+    from treegrade.web.classroom.app import SERVER_OPTIONS, create_app
+    from treegrade.web.classroom.room import EVERY_NETWORK, addresses
 
     course = Course.open()
     name = course.find(assignment)
-    hosts = [address] if address else addresses() if room else [web.LOOPBACK]
+    hosts = [address] if address else addresses() if room else [server.LOOPBACK]
     _allow_many_connections()
     with grading(course, name, say) as grader:
         app = create_app(grader, hosts)
         with _stop_requests() as stops:
-            with web.serving(app, port, EVERY_NETWORK if room else web.LOOPBACK, **SERVER_OPTIONS) as port:
+            with server.serving(app, port, EVERY_NETWORK if room else server.LOOPBACK, **SERVER_OPTIONS) as port:
                 app.config["JOIN"] = f"http://{hosts[0]}:{port}"
                 if minutes:
                     grader.journal.change(deadline=time.time() + 60 * minutes)
                 say(f"{name} is live. Ctrl-C stops it.")
                 say(f"  Students:  {app.config['JOIN']}  join code {grader.journal.controls.code}")
-                say(f"  Projector: http://{web.LOOPBACK}:{port}/board")
-                say(f"  Your desk: {web.instructor_url(app, port, '/desk')}  (keep it off the projector)")
+                say(f"  Projector: http://{server.LOOPBACK}:{port}/board")
+                say(f"  Your desk: {server.instructor_url(app, port, '/desk')}  (keep it off the projector)")
                 if not room:
                     say("Only this computer can connect. To let the class in, start again with --room.")
                 elif hosts[1:]:
@@ -88,7 +88,7 @@ def _allow_many_connections() -> None:
 
 
 def _sum_up(grader: "Grader") -> None:
-    from treegrade.pages.live.ranking import standings
+    from treegrade.live.ranking import standings
 
     journal, name = grader.journal, grader.name
     attention = [

@@ -23,7 +23,7 @@ def report(assignment: str, output: Path | None, hide_names: bool) -> None:
     """
     from treegrade.grading.course.compile import load
     from treegrade.grading.course.folder import Course
-    from treegrade.pages.report import write_report
+    from treegrade.web.report import write_report
 
     if output and output.is_file() and output.suffix.lower() not in (".html", ".htm"):
         raise UserError(f"{output} exists and is not a web page. Choose a name that ends in .html.")

@@ -19,9 +19,9 @@ def review(assignment: str, port: int, no_browser: bool) -> None:
     """
     from treegrade.grading.course.folder import Course
     from treegrade.grading.gradebook import late
-    from treegrade.pages import web
-    from treegrade.pages.marked import graded_class
-    from treegrade.pages.review import Desk, review_app
+    from treegrade.web import server
+    from treegrade.web.marked import graded_class
+    from treegrade.web.review import Desk, review_app
 
     course = Course.open()
     desk = Desk(course, course.find(assignment))
@@ -31,8 +31,8 @@ def review(assignment: str, port: int, no_browser: bool) -> None:
         say(f"No answer in {desk.name} needs a person. Next: `treegrade feedback`, `report` or `export` {desk.name}.")
         return
     app = review_app(desk)
-    with contextlib.suppress(KeyboardInterrupt), web.serving(app, port) as port:
-        url = web.instructor_url(app, port)
+    with contextlib.suppress(KeyboardInterrupt), server.serving(app, port) as port:
+        url = server.instructor_url(app, port)
         say(f"{count(sum(agenda.values()), 'answer')} to mark. Open this address, and press Ctrl+C here when done:")
         say(f"  {url}")
         if not no_browser:

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from types import SimpleNamespace
 from typing import Any
 
-from treegrade.judge.sitting import current
+from treegrade.judge.runner import current
 
 
 def value(variable: str) -> Any:
@@ -15,8 +15,8 @@ def value(variable: str) -> Any:
 
 def function(variable: str) -> Callable[..., Any]:
     """The student's function. It runs in their kernel; arguments and results are plain data."""
-    sitting = current()
-    return lambda *args, **kwargs: sitting.call(variable, args, kwargs)
+    judge = current()
+    return lambda *args, **kwargs: judge.call(variable, args, kwargs)
 
 
 def setup() -> SimpleNamespace:

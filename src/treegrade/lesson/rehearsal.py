@@ -14,7 +14,7 @@ from typing import Any
 
 import nbformat
 
-from treegrade.judge.sitting import Sitting, Verdict
+from treegrade.judge.runner import Judge, Verdict
 from treegrade.sandbox.answers import answer
 
 
@@ -53,18 +53,18 @@ class Rehearsal:
         """The variables that the instructor's solution leaves behind under this name."""
         return run(self.steps.values(), {"NAME": name})
 
-    def sitting(self, name: str, variables: dict[str, Any]) -> Sitting:
-        """A sitting that reads `variables` as they are when each test is judged."""
+    def judge(self, name: str, variables: dict[str, Any]) -> Judge:
+        """A judge that reads `variables` as they are when each test is judged."""
 
         def ask(variable: str, call: Any) -> dict[str, Any]:
             return json.loads(json.dumps(answer(variables, variable, call)))  # As it would leave a kernel.
 
-        sitting = Sitting(ask, lambda file: (self.folder / file).read_bytes(), self.steps["setup"])
-        sitting.name = name
-        return sitting
+        judge = Judge(ask, lambda file: (self.folder / file).read_bytes(), self.steps["setup"])
+        judge.name = name
+        return judge
 
     def mark(self, name: str, variables: Mapping[str, Any], test: str) -> Verdict:
-        return self.sitting(name, dict(variables)).judge(self.tests[test])
+        return self.judge(name, dict(variables)).judge(self.tests[test])
 
 
 def run(cells: Iterable[str], variables: dict[str, Any]) -> dict[str, Any]:

@@ -8,7 +8,7 @@ from sklearn.tree import DecisionTreeClassifier
 
 from treegrade.judge.verdict import Mistake
 from treegrade.lesson.reading import wrong_form
-from treegrade.sandbox.plain import Estimator
+from treegrade.sandbox.values import Estimator
 
 KNOWN = frozenset(DecisionTreeClassifier().get_params())
 # No count above this changes a tree on our data, and scikit-learn reserves memory by `max_leaf_nodes`.

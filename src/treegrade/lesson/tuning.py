@@ -129,7 +129,7 @@ class Songs:
 
     @classmethod
     def of(cls, data: SimpleNamespace) -> "Songs":
-        """Kept with the sitting's data, so that later questions reuse the trees of earlier ones."""
+        """Kept with the judge's data, so that later questions reuse the trees of earlier ones."""
         if not hasattr(data, "judged_songs"):
             data.judged_songs = cls(data)
         return data.judged_songs

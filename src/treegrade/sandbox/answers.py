@@ -4,7 +4,7 @@ import contextlib
 import io
 from typing import Any
 
-from .plain import TooLarge, pack, unpack
+from .values import TooLarge, pack, unpack
 
 
 class _Printed(io.TextIOBase):

@@ -16,7 +16,7 @@ class Stale(Exception):
 
 
 @dataclass(frozen=True)
-class Manual:
+class ManualGrade:
     """One student's answer to one question, as far as a marker can change it."""
 
     marks: float | None
@@ -29,7 +29,7 @@ class Manual:
     def version(self) -> str:
         return hashlib.sha256(ascii(self).encode()).hexdigest()[:16]
 
-    def given(self, marks: float | None, comment: str | None) -> "Manual":
+    def given(self, marks: float | None, comment: str | None) -> "ManualGrade":
         """None leaves that part as it is."""
         marked = self if marks is None else replace(self, marks=float(marks), waiting=False)
         return marked if comment is None or not self.comment_id else replace(marked, comment=comment.strip())
@@ -41,13 +41,13 @@ class Marker:
     def __init__(self, course: Course, assignment: str, question: Question) -> None:
         self.course, self.assignment, self.question = course, assignment, question
 
-    def read(self) -> dict[str, Manual]:
+    def read(self) -> dict[str, ManualGrade]:
         with self.course.db.begin() as db:
             return self._read(db, self._query())
 
     def give(
         self, seen: Mapping[str, str], marks: float | None, comment: str | None
-    ) -> tuple[dict[str, Manual], dict[str, Manual]]:
+    ) -> tuple[dict[str, ManualGrade], dict[str, ManualGrade]]:
         """Mark all the answers, if each is still at the version `seen`, or none. Returns them before and after."""
         with self.course.db.begin() as db:
             before = self._unchanged(db, seen)
@@ -55,20 +55,20 @@ class Marker:
             _write(db, after)
         return before, after
 
-    def undo(self, before: dict[str, Manual], after: dict[str, Manual]) -> None:
+    def undo(self, before: dict[str, ManualGrade], after: dict[str, ManualGrade]) -> None:
         with self.course.db.begin() as db:
             self._unchanged(db, {key: manual.version for key, manual in after.items()})
             _write(db, before)
 
-    def _unchanged(self, db: Connection, seen: Mapping[str, str]) -> dict[str, Manual]:
+    def _unchanged(self, db: Connection, seen: Mapping[str, str]) -> dict[str, ManualGrade]:
         now = self._read(db, self._query().where(tables.grades.c.id.in_(seen)))
         if {key: manual.version for key, manual in now.items()} != seen:
             raise Stale
         return now
 
-    def _read(self, db: Connection, query: Select) -> dict[str, Manual]:
+    def _read(self, db: Connection, query: Select) -> dict[str, ManualGrade]:
         return {
-            key: Manual(
+            key: ManualGrade(
                 marks,
                 bool(waiting) or (marks is None and auto is None),
                 comment or "",
@@ -108,7 +108,7 @@ class Marker:
         )
 
 
-def _write(db: Connection, wanted: dict[str, Manual]) -> None:
+def _write(db: Connection, wanted: dict[str, ManualGrade]) -> None:
     grades = [{"own": key, "manual_score": m.marks, "needs_manual_grade": m.waiting} for key, m in wanted.items()]
     comments = [{"own": m.comment_id, "manual_comment": m.comment or None} for m in wanted.values() if m.comment_id]
     for table, rows in ((tables.grades, grades), (tables.comments, comments)):

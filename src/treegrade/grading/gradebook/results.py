@@ -12,7 +12,7 @@ from treegrade.grading.course import database as tables
 from treegrade.grading.course.assignment import Assignment, digest
 from treegrade.grading.course.folder import Course
 from treegrade.grading.course.master import Question
-from treegrade.grading.marking.marks import Finding, Record
+from treegrade.grading.marking.marks import AutoGrade, Record
 from treegrade.grading.repair.receipt import read_receipt
 from treegrade.grading.repair.submitted import Work, read_work
 
@@ -20,9 +20,9 @@ Status = Literal["graded", "needs_review", "held", "missing"]
 
 
 @dataclass
-class Mark:
+class Grade:
     question: Question
-    finding: Finding
+    auto_grade: AutoGrade
     grade_id: str  # The row of nbgrader's `grade` table.
     auto: float | None
     manual: float | None
@@ -42,7 +42,7 @@ class Result:
     full_name: str = ""  # From the roster.
     status: Status = "missing"
     reason: str = ""  # Why it is held.
-    marks: dict[tuple[str, str], Mark] = field(default_factory=dict)  # By `Question.key`.
+    marks: dict[tuple[str, str], Grade] = field(default_factory=dict)  # By `Question.key`.
     records: dict[str, Record] = field(default_factory=dict)  # By notebook; none if plain nbgrader graded it.
     timestamp: datetime | None = None  # In UTC, without a zone, as nbgrader keeps it.
     late_penalty: float = 0
@@ -58,7 +58,7 @@ class Result:
     def automatic(self) -> float | None:
         """The sum of what the tests gave, if they gave anything."""
         # A record still has the marks of tests that were removed since.
-        recorded = [finding.marks for record in self.records.values() for finding in record.findings.values()]
+        recorded = [auto_grade.marks for record in self.records.values() for auto_grade in record.auto_grades.values()]
         given = [marks for marks in recorded or [mark.auto for mark in self.marks.values()] if marks is not None]
         return round(sum(given), 4) if given else None
 
@@ -122,11 +122,11 @@ def results(course: Course, assignment: Assignment, check_files: bool = True) ->
         notebook = notebooks[own_id]
         result, question = found[notebook.student_id], questions[notebook.name, name]
         record = result.records.get(notebook.name)
-        finding = (record and record.findings.get(name)) or Finding(auto)
+        auto_grade = (record and record.auto_grades.get(name)) or AutoGrade(auto)
         about = dict.fromkeys((name, *question.answer_cells))
         comment = "\n\n".join(filter(None, (remarks.get((own_id, cell)) for cell in about)))
         waiting = bool(waiting) or (auto is None and manual is None)
-        result.marks[question.key] = Mark(question, finding, grade_id, auto, manual, extra or 0, waiting, comment)
+        result.marks[question.key] = Grade(question, auto_grade, grade_id, auto, manual, extra or 0, waiting, comment)
 
     for result in found.values():
         result.marks = {key: result.marks[key] for key in questions if key in result.marks}

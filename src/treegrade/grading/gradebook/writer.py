@@ -1,6 +1,5 @@
 """The one place where marks enter the gradebook: one transaction for each submission."""
 
-from dataclasses import asdict
 from typing import Any
 
 from nbgrader.api import new_uuid
@@ -10,7 +9,7 @@ from treegrade.grading.course import database as tables
 from treegrade.grading.course.assignment import Assignment
 from treegrade.grading.course.folder import Course
 from treegrade.grading.course.master import Question
-from treegrade.grading.marking.marks import Finding, Record
+from treegrade.grading.marking.marks import AutoGrade, Record
 
 
 class Writer:
@@ -30,14 +29,14 @@ class Writer:
             submission = _row_id(db, tables.submissions, assignment_id=self.assignment_id, student_id=student)
             for title, record in records.items():
                 # No mark given to readable work survives it, and one given to held work belongs to that very file.
-                for finding in record.findings.values() if record.held else ():
-                    finding.answer_digest = fingerprint[:16]
+                for auto_grade in record.auto_grades.values() if record.held else ():
+                    auto_grade.answer_digest = fingerprint[:16]
                 notebook_id = self.notebook_ids[title]
                 own = _row_id(db, tables.submitted_notebooks, assignment_id=submission, notebook_id=notebook_id)
                 stored = db.scalar(select(tables.records.c.record).filter_by(id=own))
                 self._save_marks(db, title, own, record, Record.from_json(stored) if stored else before.get(title))
                 db.execute(tables.records.delete().filter_by(id=own))
-                db.execute(tables.records.insert(), {"id": own, "fingerprint": fingerprint, "record": asdict(record)})
+                db.execute(tables.records.insert(), {"id": own, "fingerprint": fingerprint, "record": record.to_json()})
 
     def _save_marks(self, db: Connection, title: str, own: str, record: Record, before: Record | None) -> None:
         cells = [cell for cell in self.cells if cell.notebook_id == self.notebook_ids[title]]
@@ -46,12 +45,12 @@ class Writer:
         for name, comment in comments.items():
             comment["auto_comment"] = "No response." if name in record.unanswered and not record.held else None
         for question in self.assignment.masters[title].questions:
-            earlier = before.findings.get(question.id) if before else None
+            earlier = before.auto_grades.get(question.id) if before else None
             # A test has no comment of its own. It shares its answer cell's.
             comment = next(
                 (comments[name] for name in (question.id, *question.answer_cells[-1:]) if name in comments), {}
             )
-            _mark(question, record.findings[question.id], earlier, grades[question.id], comment)
+            _mark(question, record.auto_grades[question.id], earlier, grades[question.id], comment)
         for table, rows in ((tables.grades, grades), (tables.comments, comments)):
             if rows:
                 db.execute(
@@ -62,7 +61,7 @@ class Writer:
 
 
 def _mark(
-    question: Question, now: Finding, before: Finding | None, grade: dict[str, Any], comment: dict[str, Any]
+    question: Question, now: AutoGrade, before: AutoGrade | None, grade: dict[str, Any], comment: dict[str, Any]
 ) -> None:
     """What a marker gave belongs to the answer that they saw. It is set aside while the answer is another."""
     given = {"marks": grade["manual_score"], "extra": grade["extra_credit"], "comment": comment.get("manual_comment")}

@@ -34,9 +34,9 @@ def solution_failures(assignment: Assignment, outcome: Outcome) -> list[str]:
     failures = [f"{title}.ipynb: {record.held}" for title, record in outcome.records.items() if record.held]
     for question in assignment.questions:
         record = outcome.records[question.notebook]
-        finding = record.findings[question.id]
-        if not (question.written or record.held) and finding.marks != question.points:
-            why = finding.review or f"{finding.mistake}. {finding.hint}".strip(". ")
+        auto_grade = record.auto_grades[question.id]
+        if not (question.written or record.held) and auto_grade.marks != question.points:
+            why = auto_grade.review or f"{auto_grade.mistake}. {auto_grade.hint}".strip(". ")
             failures.append(f"cell {question.id} of {question.notebook}.ipynb ({why})")
     return failures
 
@@ -45,7 +45,7 @@ def earned_by_blank(assignment: Assignment, outcome: Outcome) -> list[str]:
     return [
         f"cell {question.id} of {question.notebook}.ipynb"
         for question in assignment.questions
-        if outcome.records[question.notebook].findings[question.id].marks
+        if outcome.records[question.notebook].auto_grades[question.id].marks
     ]
 
 

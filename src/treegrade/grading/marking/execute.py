@@ -20,7 +20,7 @@ from treegrade.grading.course.folder import CONFIG
 from treegrade.grading.course.master import SETUP_CELL, grade_id, is_fixed, is_test
 from treegrade.grading.course.settings import Sandbox
 from treegrade.grading.marking.marks import read_record
-from treegrade.judge.sitting import Sitting, Verdict, crash
+from treegrade.judge.runner import Judge, Verdict, crash
 from treegrade.judge.verdict import NOT_ANSWERED
 from treegrade.sandbox import confine, folders
 from treegrade.sandbox.folders import Files
@@ -79,8 +79,8 @@ class RunNotebook(Execute):
         return nb, resources
 
     def _marks_lost(self, nb: NotebookNode) -> float:
-        findings = read_record(self.master, nb).findings
-        return sum(q.points - (findings[q.id].marks or 0) for q in self.master.questions if not q.written)
+        auto_grades = read_record(self.master, nb).auto_grades
+        return sum(q.points - (auto_grades[q.id].marks or 0) for q in self.master.questions if not q.written)
 
     def _run_notebook(self, nb: NotebookNode, resources: Any) -> Files:
         """Returns the files that it wrote."""
@@ -94,7 +94,7 @@ class RunNotebook(Execute):
         self.room, self.cell_room = limits.output_mb * MB, limits.output_mb * MB // 2
         kernels = launcher_for(self.kernel_name or self.master.kernel_name)
         self.session = Session(kernels, assignment.policy, resources["files"], limits.seconds)
-        self.sitting = Sitting(
+        self.judge = Judge(
             lambda variable, call: self.session.ask(variable, call, self.seconds),
             assignment.files.__getitem__,
             self.master.sources.get(SETUP_CELL, ""),
@@ -110,7 +110,7 @@ class RunNotebook(Execute):
             return {}
         finally:
             self.session.close()
-            nb.metadata.treegrade.name = " ".join(str(self.sitting.name).split())[:100]
+            nb.metadata.treegrade.name = " ".join(str(self.judge.name).split())[:100]
 
     def preprocess_cell(self, cell: NotebookNode, resources: Any, index: int) -> tuple[NotebookNode, Any]:
         name = grade_id(cell)
@@ -121,7 +121,7 @@ class RunNotebook(Execute):
         self.seconds = self._get_timeout(cell)
         self.code_cells_executed += 1
         if name == SETUP_CELL and self.master.judged:
-            self.sitting.read_name()
+            self.judge.read_name()
         if name in self.master.judged:
             self._judge(cell, index)
         else:
@@ -173,7 +173,7 @@ class RunNotebook(Execute):
         self_check = next(given.source for given in self.master.cells if grade_id(given) == name)
         # It decides nothing, but it ran for the student, whose later cells may use what it set.
         self.session.run(self_check, "given", self.seconds, lambda *message: None)
-        verdict = self.sitting.judge(self.master.judged[name])
+        verdict = self.judge.judge(self.master.judged[name])
         if verdict.mistake == NOT_ANSWERED and (error := self._error_in_answer(name)):
             mistake = crash("Your answer cell", error.ename, error.evalue)
             verdict.mistake, verdict.hint = mistake.name, mistake.hint

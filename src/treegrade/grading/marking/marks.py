@@ -1,6 +1,6 @@
 """Reads the marks, and the reasons for them, off an executed notebook."""
 
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from typing import Any
 
 from nbformat import NotebookNode
@@ -9,11 +9,12 @@ from nbgrader.utils import determine_grade, is_solution, is_task
 from treegrade.grading.course.master import Master, Question, grade_id, text_digest
 from treegrade.judge.verdict import NOT_ANSWERED
 
+STORED_GRADES = "findings"  # The key of `Record.auto_grades` in the gradebook.
 MAX_ANSWER = 20_000  # Characters kept for review and reports. The notebook has the rest.
 
 
 @dataclass
-class Finding:
+class AutoGrade:
     """What the grader found for one question."""
 
     marks: float | None = None  # None waits for a person.
@@ -33,7 +34,7 @@ class Finding:
 class Record:
     """What the grader found for one notebook."""
 
-    findings: dict[str, Finding]
+    auto_grades: dict[str, AutoGrade]
     held: str = ""
     absent: bool = False  # Other notebooks of the assignment were handed in, but not this one.
     notes: list[str] = field(default_factory=list)  # Repairs, in words for the student.
@@ -42,7 +43,13 @@ class Record:
 
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> "Record":
-        return cls(**{**stored, "findings": {key: Finding(**found) for key, found in stored["findings"].items()}})
+        rest = {key: value for key, value in stored.items() if key != STORED_GRADES}
+        return cls({key: AutoGrade(**found) for key, found in stored[STORED_GRADES].items()}, **rest)
+
+    def to_json(self) -> dict[str, Any]:
+        stored = asdict(self)
+        stored[STORED_GRADES] = stored.pop("auto_grades")
+        return stored
 
 
 def read_record(master: Master, notebook: NotebookNode) -> Record:
@@ -57,7 +64,7 @@ def read_record(master: Master, notebook: NotebookNode) -> Record:
             parts[ours["answers"]] = [*parts.get(ours["answers"], []), cell]
     everything = [cell for own in parts.values() for cell in own]
 
-    findings = {}
+    auto_grades = {}
     for question in master.questions:
         cell = cells[question.id]
         # A task, or a test with no answer cell of its own, is about the notebook as a whole.
@@ -67,21 +74,21 @@ def read_record(master: Master, notebook: NotebookNode) -> Record:
             cells[name].metadata.get("treegrade", {}).get("doubt") for name in (*question.answer_cells, question.id)
         )
         if report.get("held"):
-            finding = Finding()
+            auto_grade = AutoGrade()
         elif report.get("absent"):
-            finding = Finding(0, NOT_ANSWERED)
+            auto_grade = AutoGrade(0, NOT_ANSWERED)
         else:
-            finding = _finding(question, cell, answered=bool(own) or whole)
-            if (doubt := next(filter(None, doubts), "")) and finding.marks != question.points:
-                finding = Finding(review=doubt)
+            auto_grade = _auto_grade(question, cell, answered=bool(own) or whole)
+            if (doubt := next(filter(None, doubts), "")) and auto_grade.marks != question.points:
+                auto_grade = AutoGrade(review=doubt)
         text = "\n\n".join(part.source.strip() for part in own)
         pictures = [part.attachments for part in own if part.get("attachments")]
-        finding.answer = "" if whole else text[:MAX_ANSWER]
-        finding.answer_digest = text_digest(f"{text}{pictures or ''}")
-        findings[question.id] = finding
+        auto_grade.answer = "" if whole else text[:MAX_ANSWER]
+        auto_grade.answer_digest = text_digest(f"{text}{pictures or ''}")
+        auto_grades[question.id] = auto_grade
     unanswered = [name for name, cell in cells.items() if is_solution(cell) and not parts[name]]
     return Record(
-        findings,
+        auto_grades,
         held=report.get("held", ""),
         absent=report.get("absent", False),
         notes=list(report.get("notes", [])),
@@ -90,18 +97,18 @@ def read_record(master: Master, notebook: NotebookNode) -> Record:
     )
 
 
-def _finding(question: Question, cell: NotebookNode, answered: bool) -> Finding:
+def _auto_grade(question: Question, cell: NotebookNode, answered: bool) -> AutoGrade:
     if question.written:
-        return Finding() if answered else Finding(0, NOT_ANSWERED)
+        return AutoGrade() if answered else AutoGrade(0, NOT_ANSWERED)
     if verdict := cell.metadata.get("treegrade", {}).get("verdict"):
         words = {key: value for key, value in verdict.items() if key != "credit"}
-        return Finding(None if verdict["credit"] is None else round(verdict["credit"] * question.points, 4), **words)
+        return AutoGrade(None if verdict["credit"] is None else round(verdict["credit"] * question.points, 4), **words)
     try:
         marks, _ = determine_grade(cell)
     except (ValueError, KeyError):
-        return Finding(review="The test's result is more than its points.")
+        return AutoGrade(review="The test's result is more than its points.")
     if marks == question.points:
-        return Finding(marks)
+        return AutoGrade(marks)
     errors = (output.ename for output in cell.outputs if output.output_type == "error")
     error = next(errors, "Partly right" if marks else "Failed the test")
-    return Finding(marks, error[:100] if answered and error != "NotImplementedError" else NOT_ANSWERED)
+    return AutoGrade(marks, error[:100] if answered and error != "NotImplementedError" else NOT_ANSWERED)

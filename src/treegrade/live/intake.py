@@ -9,10 +9,10 @@ from treegrade.errors import Held
 from treegrade.grading.course.assignment import ignored
 from treegrade.grading.repair import submitted
 from treegrade.grading.repair.submitted import Work
+from treegrade.live.grader import Grader
+from treegrade.live.journal import HandIn
 from treegrade.lms.people import MAX_ID, Person, person, squashed
 from treegrade.lms.roster import Roster
-from treegrade.pages.live.grader import Grader
-from treegrade.pages.live.journal import HandIn
 from treegrade.sandbox.folders import Files
 from treegrade.sandbox.policy import MB
 

@@ -9,12 +9,12 @@ from markupsafe import Markup
 from treegrade.grading.course.assignment import Assignment
 from treegrade.grading.course.folder import Course
 from treegrade.grading.course.master import Question, tidy
-from treegrade.grading.gradebook.manual import Manual
-from treegrade.grading.gradebook.results import Mark, Result
+from treegrade.grading.gradebook.manual import ManualGrade
+from treegrade.grading.gradebook.results import Grade, Result
 from treegrade.grading.marking.marks import MAX_ANSWER
-from treegrade.pages import prose
-from treegrade.pages.grouping import essence, families
-from treegrade.pages.paper import Layout, Paper, Part
+from treegrade.web import prose
+from treegrade.web.grouping import essence, families
+from treegrade.web.paper import Layout, Paper, Part
 
 
 @dataclass
@@ -23,8 +23,8 @@ class Pile:
 
     text: str
     parts: list[Part]
-    mark: Mark
-    manual: Manual
+    mark: Grade
+    manual: ManualGrade
     review: Markup  # Why the grader left it to a person.
     values: dict[str, str]
     versions: dict[str, str] = field(default_factory=dict)  # By grade id.
@@ -39,16 +39,16 @@ class Pile:
         return {"versions": self.versions, "auto": self.mark.auto, **state_of(self.manual)}
 
 
-def state_of(manual: Manual) -> dict[str, object]:
+def state_of(manual: ManualGrade) -> dict[str, object]:
     return {"marks": manual.marks, "waiting": manual.waiting, "comment": manual.comment}
 
 
-def is_for_a_person(mark: Mark) -> bool:
+def is_for_a_person(mark: Grade) -> bool:
     return mark.question.written or mark.waiting or mark.manual is not None
 
 
 def sorted_piles(
-    course: Course, assignment: Assignment, question: Question, marked: list[Result], manuals: dict[str, Manual]
+    course: Course, assignment: Assignment, question: Question, marked: list[Result], manuals: dict[str, ManualGrade]
 ) -> list[list[Pile]]:
     """Families of similar piles. Those that wait come first, then the largest."""
     layout = Layout(course, assignment, question.notebook)
@@ -60,26 +60,35 @@ def sorted_piles(
             continue
         paper = Paper(layout, result)
         pile = _pile(paper, mark, manual)
-        key = _sameness(paper, pile), manual.marks, manual.waiting, manual.comment, mark.auto, str(mark.finding.earlier)
+        key = (
+            _sameness(paper, pile),
+            manual.marks,
+            manual.waiting,
+            manual.comment,
+            mark.auto,
+            str(mark.auto_grade.earlier),
+        )
         piles.setdefault(key, pile).versions[mark.grade_id] = manual.version
 
     by_text: dict[str, list[Pile]] = {}
     for pile in piles.values():
-        by_text.setdefault(" ".join(pile.mark.finding.values.values()) or pile.text, []).append(pile)
+        by_text.setdefault(" ".join(pile.mark.auto_grade.values.values()) or pile.text, []).append(pile)
     texts = tuple(sorted(by_text))
     grouped = [[pile for position in family for pile in by_text[texts[position]]] for family in families(texts)]
     return sorted(grouped, key=lambda family: (not any(p.manual.waiting for p in family), -sum(p.size for p in family)))
 
 
-def _pile(paper: Paper, mark: Mark, manual: Manual) -> Pile:
-    question, finding = mark.question, mark.finding
+def _pile(paper: Paper, mark: Grade, manual: ManualGrade) -> Pile:
+    question, auto_grade = mark.question, mark.auto_grade
     text = paper.anonymous(paper.answer(mark))
-    is_all_there = paper.is_prose(question) if question.written else bool(finding.values)
+    is_all_there = paper.is_prose(question) if question.written else bool(auto_grade.values)
     if is_all_there and not paper.is_whole(question) and not _has_more(text):
         parts = [paper.as_part(question, text)] if text else []
     else:
         parts = paper.for_marker(paper.answer_cells(question)) or ([paper.as_part(question, text)] if text else [])
-    return Pile(text, parts, mark, manual, prose.text(paper.anonymous(finding.review)), paper.anonymous_values(finding))
+    return Pile(
+        text, parts, mark, manual, prose.text(paper.anonymous(auto_grade.review)), paper.anonymous_values(auto_grade)
+    )
 
 
 def _has_more(text: str) -> bool:
@@ -93,7 +102,7 @@ def _sameness(paper: Paper, pile: Pile) -> Hashable:
         return pile.mark.grade_id
     if paper.is_prose(question):
         return essence(pile.text), bool(pile.text), pile.review
-    if pile.mark.finding.values and not pile.values:
+    if pile.mark.auto_grade.values and not pile.values:
         # Typed words. Each student has their own data, so the judge's doubt must be the same too.
         return essence(pile.text), essence(pile.review.striptags())
     # In code, case and punctuation matter, and so does what it printed and drew.

@@ -4,10 +4,10 @@ from types import SimpleNamespace
 import pytest
 
 from treegrade.grading.course.master import Question
-from treegrade.grading.gradebook.results import Mark
-from treegrade.grading.marking.marks import Finding
-from treegrade.pages.insight import Standing
-from treegrade.pages.report import write_report
+from treegrade.grading.gradebook.results import Grade
+from treegrade.grading.marking.marks import AutoGrade
+from treegrade.web.insight import Standing
+from treegrade.web.report import write_report
 
 
 def report(room, **options):
@@ -64,7 +64,7 @@ def test_questions_that_look_broken(scores, review, doubt):
     cases = [
         (
             SimpleNamespace(result=SimpleNamespace(score=rank + (score or 0)), anonymous=str),
-            Mark(question, Finding(score, review=review * (score is None)), "", score, None, 0, score is None),
+            Grade(question, AutoGrade(score, review=review * (score is None)), "", score, None, 0, score is None),
         )
         for rank, score in enumerate(scores)
     ]

@@ -10,8 +10,8 @@ from functools import lru_cache
 import segno
 
 from treegrade.grading.course.assignment import Assignment
-from treegrade.grading.gradebook.results import Mark, Result
-from treegrade.pages.live.ranking import Standing
+from treegrade.grading.gradebook.results import Grade, Result
+from treegrade.live.ranking import Standing
 
 RIGHT = "Right"
 MOST_WRITTEN, LONGEST_WRITTEN = 30, 400
@@ -98,7 +98,7 @@ def tallies(assignment: Assignment, marked: list[Result]) -> list[Tally]:
     for question in assignment.questions:
         by_verdict = defaultdict(list)
         for mark in (result.marks[question.key] for result in marked if question.key in result.marks):
-            if mark.finding.answer or mark.auto is not None:
+            if mark.auto_grade.answer or mark.auto is not None:
                 by_verdict[_verdict(mark)].append(_answer(mark))
         most = MOST_WRITTEN if question.written else MOST_EXAMPLES
         groups = [
@@ -110,15 +110,15 @@ def tallies(assignment: Assignment, marked: list[Result]) -> list[Tally]:
     return found
 
 
-def _verdict(mark: Mark) -> str:
+def _verdict(mark: Grade) -> str:
     if mark.auto is None:
         return "" if mark.question.written else "To be decided"
-    return RIGHT if mark.auto == mark.question.points else mark.finding.mistake
+    return RIGHT if mark.auto == mark.question.points else mark.auto_grade.mistake
 
 
-def _answer(mark: Mark) -> str:
+def _answer(mark: Grade) -> str:
     """Words and values, but neither code nor the letter of a shuffled choice."""
-    text = mark.finding.answer if mark.question.written else ", ".join(mark.finding.values.values())
+    text = mark.auto_grade.answer if mark.question.written else ", ".join(mark.auto_grade.values.values())
     text = " ".join(text.split())
     if re.fullmatch(r"\W*[A-Za-z]\W*", text):
         return ""

@@ -7,19 +7,19 @@ from dataclasses import dataclass, field
 from markupsafe import Markup
 
 from treegrade.grading.course.master import Question
-from treegrade.grading.gradebook.results import Mark
+from treegrade.grading.gradebook.results import Grade
 from treegrade.judge.verdict import NOT_ANSWERED
-from treegrade.pages import prose
-from treegrade.pages.advice import explain
-from treegrade.pages.guide import Guide
-from treegrade.pages.paper import Paper, Part
+from treegrade.web import prose
+from treegrade.web.advice import explain
+from treegrade.web.guide import Guide
+from treegrade.web.paper import Paper, Part
 
 LESSONS = 3
 ENOUGH = 5  # Students, before a share of them means anything.
 ENOUGH_TO_CORRELATE = 20
 MAX_EXAMPLE = 900
 
-Case = tuple[Paper, Mark]
+Case = tuple[Paper, Grade]
 
 
 @dataclass
@@ -48,7 +48,7 @@ class Slip:
         text, paper, mark = sorted(answers, key=lambda answer: len(answer[0]))[(len(answers) - 1) // 2]
         text = paper.anonymous(text)
         brief = text if len(text) <= MAX_EXAMPLE else f"{text[:MAX_EXAMPLE]} …"
-        return paper.as_part(mark.question, brief), paper.anonymous_values(mark.finding)
+        return paper.as_part(mark.question, brief), paper.anonymous_values(mark.auto_grade)
 
 
 @dataclass
@@ -81,7 +81,7 @@ class Standing:
         tried = len(self.scores) - sum(slip.students for slip in self.slips if slip.name == NOT_ANSWERED)
         if tried >= ENOUGH and self.full <= tried / 10:
             found.append(f"Of the {tried} who tried it, {self.full or 'none'} earned full marks.")
-        undecided = [p.anonymous(m.finding.review) for p, m in self.cases if m.finding.review and m.auto is None]
+        undecided = [p.anonymous(m.auto_grade.review) for p, m in self.cases if m.auto_grade.review and m.auto is None]
         if crashes := [reason for reason in undecided if reason.startswith("The test itself failed")]:
             found.append(f"{statistics.mode(crashes)} ({len(crashes)} of {len(self.cases)} submissions).")
         elif len(undecided) >= max(ENOUGH, len(self.cases) / 3):
@@ -110,18 +110,22 @@ def standing(question: Question, papers: list[Paper], guide: Guide) -> Standing:
     return Standing(question, cases, sorted(slips.values(), key=lambda slip: -slip.students))
 
 
-def _slips(paper: Paper, mark: Mark, guide: Guide) -> list[Slip]:
-    question, finding = mark.question, mark.finding
+def _slips(paper: Paper, mark: Grade, guide: Guide) -> list[Slip]:
+    question, auto_grade = mark.question, mark.auto_grade
     model = Markup("<p>Walk through your own answer:</p>") + guide.model if guide.model else Markup()
     blank = Slip(NOT_ANSWERED, model or prose.text("Ask whether it was time, or not knowing where to start."))
-    if finding.mistake == NOT_ANSWERED or (question.written and mark.manual is None):
+    if auto_grade.mistake == NOT_ANSWERED or (question.written and mark.manual is None):
         return [blank]
     if question.written or mark.auto is None or mark.auto >= question.points:
         say = model or guide.rubric or prose.text("Show this answer, and ask the class what it lacks.")
         remarks = dict.fromkeys(filter(str.strip, paper.anonymous(mark.comment).splitlines()))
         return [Slip(remark, say, diagnosed=True) for remark in remarks] or [Slip("Lost marks in review", say)]
     if question.id in paper.master.judged and paper.has_record:
-        return [Slip(finding.mistake, prose.text(finding.reteach or finding.hint) or model, bool(finding.reteach))]
+        return [
+            Slip(
+                auto_grade.mistake, prose.text(auto_grade.reteach or auto_grade.hint) or model, bool(auto_grade.reteach)
+            )
+        ]
     error, message = paper.error(question)
     if error == "NotImplementedError" or not (paper.answer(mark) or paper.is_whole(question)):
         return [blank]

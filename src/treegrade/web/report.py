@@ -7,11 +7,11 @@ from treegrade.grading.course import database
 from treegrade.grading.course.assignment import Assignment
 from treegrade.grading.course.folder import Course
 from treegrade.grading.gradebook.results import Result, shared_names
-from treegrade.pages.guide import guides
-from treegrade.pages.insight import Slip, lessons, standing
-from treegrade.pages.marked import graded_class, heading
-from treegrade.pages.paper import Layout, Paper
-from treegrade.pages.render import render
+from treegrade.web.guide import guides
+from treegrade.web.insight import Slip, lessons, standing
+from treegrade.web.marked import graded_class, heading
+from treegrade.web.paper import Layout, Paper
+from treegrade.web.render import render
 
 BINS = 10
 STRUGGLING = 0.5  # Of the points that are marked so far.

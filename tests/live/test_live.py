@@ -18,14 +18,15 @@ from support import Classroom, answer, cell, check, written
 
 from treegrade.errors import UserError
 from treegrade.grading.marking.execute import launcher_for
+from treegrade.live import intake, lanes
+from treegrade.live.grader import grading
 from treegrade.lms import attempts
 from treegrade.lms.people import person
 from treegrade.lms.roster import Roster
-from treegrade.pages import web
-from treegrade.pages.live import board, intake, lanes
-from treegrade.pages.live import room as network
-from treegrade.pages.live.app import create_app
-from treegrade.pages.live.grader import grading
+from treegrade.web import server
+from treegrade.web.classroom import board
+from treegrade.web.classroom import room as network
+from treegrade.web.classroom.app import create_app
 
 ENDLESS = "import time\ntime.sleep(3600)"
 GOLF = """\
@@ -399,7 +400,7 @@ def test_only_the_room_option_opens_the_page_to_others(ticket, monkeypatch):
         signal.raise_signal(signal.SIGINT)
         yield port
 
-    monkeypatch.setattr(web, "serving", without_a_socket)
+    monkeypatch.setattr(server, "serving", without_a_socket)
     assert "Students:  http://127.0.0.1:8350" in ticket.run("live", "ps")
     assert "Students:  http://teacher.example:8350" in ticket.run(
         "live", "ps", "--room", "--address", "teacher.example"

@@ -26,7 +26,7 @@ from treegrade.grading.marking import workers
 from treegrade.grading.marking.execute import launcher_for
 from treegrade.grading.marking.pipeline import Outcome
 from treegrade.grading.repair.submitted import Work
-from treegrade.pages.live.journal import HandIn
+from treegrade.live.journal import HandIn
 from treegrade.sandbox.launcher import launcher
 
 SPARE_LANES = 5  # For jobs that have stalled.

@@ -6,9 +6,9 @@ from bs4 import BeautifulSoup
 from nbgrader.api import Gradebook
 
 from treegrade.errors import UserError
-from treegrade.pages import web
-from treegrade.pages.grouping import essence, families
-from treegrade.pages.review import Desk, review_app
+from treegrade.web import server
+from treegrade.web.grouping import essence, families
+from treegrade.web.review import Desk, review_app
 
 WHY = "/question/hw/why"
 
@@ -144,8 +144,12 @@ def test_only_the_instructor_gets_in(sums):
 
 
 def test_a_taken_port_is_explained():
-    app = web.create_app()
-    with web.serving(app) as port, pytest.raises(UserError, match=f"port {port} .* taken"), web.serving(app, port):
+    app = server.create_app()
+    with (
+        server.serving(app) as port,
+        pytest.raises(UserError, match=f"port {port} .* taken"),
+        server.serving(app, port),
+    ):
         pass
 
 
@@ -155,8 +159,8 @@ def test_a_class_is_marked_from_the_keyboard(sums, page):
     app, problems = review_app(Desk(sums.course, "ps")), []
     page.on("pageerror", lambda error: problems.append(error))
     page.on("console", lambda message: problems.append(message.text))
-    with web.serving(app) as port:
-        page.goto(web.instructor_url(app, port))
+    with server.serving(app) as port:
+        page.goto(server.instructor_url(app, port))
         status, unsure = page.get_by_role("status"), page.locator(".pile", has_text="<img src=x onerror='ran=1'>")
         page.keyboard.press("s")
         expect(status).to_have_text("1 of 6 marked, 3 selected")

@@ -6,10 +6,10 @@ import time
 from treegrade.grading.course.assignment import Assignment, digest, ignored
 from treegrade.grading.course.folder import Course
 from treegrade.grading.repair.submitted import CLUTTER, read_work
+from treegrade.live.journal import HandIn, Journal, identity
 from treegrade.lms import attempts
 from treegrade.lms.exchange import from_exchange, handed_in
 from treegrade.lms.filing import Collected
-from treegrade.pages.live.journal import HandIn, Journal, identity
 from treegrade.sandbox import folders
 
 LOOK_EVERY = 0.25  # Seconds, unless looking would take more than a tenth of the time.

@@ -14,13 +14,13 @@ from treegrade.grading.course.assignment import Assignment
 from treegrade.grading.course.compile import load
 from treegrade.grading.course.folder import Course
 from treegrade.grading.course.master import Question
-from treegrade.grading.gradebook.manual import Manual, Marker, Stale
+from treegrade.grading.gradebook.manual import ManualGrade, Marker, Stale
 from treegrade.grading.gradebook.results import Result, results
-from treegrade.pages import web
-from treegrade.pages.guide import guides
-from treegrade.pages.paper import Layout, Paper
-from treegrade.pages.piles import is_for_a_person, sorted_piles, state_of
-from treegrade.pages.render import number, render
+from treegrade.web import server
+from treegrade.web.guide import guides
+from treegrade.web.paper import Layout, Paper
+from treegrade.web.piles import is_for_a_person, sorted_piles, state_of
+from treegrade.web.render import number, render
 
 MAX_COMMENT = 5000
 MAX_BUTTONS = 7
@@ -30,8 +30,8 @@ STALE = "Nothing was changed: this work was handed in again, or marked elsewhere
 @dataclass
 class Change:
     question: Question
-    before: dict[str, Manual]
-    after: dict[str, Manual]
+    before: dict[str, ManualGrade]
+    after: dict[str, ManualGrade]
 
 
 class Desk:
@@ -78,7 +78,7 @@ class Desk:
 
 
 def review_app(desk: Desk) -> Flask:
-    app = web.create_app()
+    app = server.create_app()
 
     @app.get("/")
     def start() -> Any:
@@ -134,7 +134,7 @@ def review_app(desk: Desk) -> Flask:
             desk.marker(change.question).undo(change.before, change.after)
             return reply(change.question, change.before)
 
-    def reply(question: Question, now: dict[str, Manual]) -> dict[str, Any]:
+    def reply(question: Question, now: dict[str, ManualGrade]) -> dict[str, Any]:
         answers = {key: {"version": manual.version, **state_of(manual)} for key, manual in now.items()}
         page = app.url_for("answers", notebook=question.notebook, name=question.id)
         return {"page": page, "answers": answers, "canUndo": bool(desk.history)}

@@ -15,17 +15,17 @@ from nbgrader.utils import temp_attrs
 from treegrade.grading.course.assignment import Assignment
 from treegrade.grading.course.folder import Course
 from treegrade.grading.course.master import Question, grade_id
-from treegrade.grading.gradebook.results import Mark, Result
+from treegrade.grading.gradebook.results import Grade, Result
 from treegrade.grading.marking.hide import KNOWN_ERRORS, first_exposed
 from treegrade.grading.release import through_exchange
 from treegrade.grading.repair.submitted import RECEIPTS, Work, may_be_notebook, read_work
 from treegrade.judge.verdict import NOT_ANSWERED
-from treegrade.pages import prose
-from treegrade.pages.advice import explain
-from treegrade.pages.marked import graded_class, heading
-from treegrade.pages.paper import Layout, Paper, Part, body, code, computed, joined, plots
-from treegrade.pages.render import render
 from treegrade.sandbox import folders
+from treegrade.web import prose
+from treegrade.web.advice import explain
+from treegrade.web.marked import graded_class, heading
+from treegrade.web.paper import Layout, Paper, Part, body, code, computed, joined, plots
+from treegrade.web.render import render
 
 
 @dataclass
@@ -129,7 +129,7 @@ class _Page:
         )
         return page.encode(errors="replace")
 
-    def _add_answer(self, item: Item, mark: Mark) -> None:
+    def _add_answer(self, item: Item, mark: Grade) -> None:
         if self.paper.is_whole(mark.question):
             return
         cells = self.paper.answer_cells(mark.question)
@@ -137,21 +137,21 @@ class _Page:
         if not item.answered_above:
             item.answer = [Part(body(cell, cell.source), self._plots(cell)) for cell in cells]
             self.shown.update(map(id, cells))
-        if not cells and mark.finding.answer:
-            item.answer = [self.paper.as_part(mark.question, mark.finding.answer)]
+        if not cells and mark.auto_grade.answer:
+            item.answer = [self.paper.as_part(mark.question, mark.auto_grade.answer)]
 
-    def _add_mistake(self, item: Item, mark: Mark) -> None:
-        question, finding = mark.question, mark.finding
+    def _add_mistake(self, item: Item, mark: Grade) -> None:
+        question, auto_grade = mark.question, mark.auto_grade
         is_safe = any(grade_id(cell) == question.id and id(cell) in self.safe for cell in self.cells)
         if question.written:
             item.mistake = NOT_ANSWERED if mark.manual is None else ""
         elif question.id in self.master.judged and self.paper.has_record:
-            item.mistake, item.hint = finding.mistake, prose.text(finding.hint)
-            item.values = computed(finding) if is_safe else {}
+            item.mistake, item.hint = auto_grade.mistake, prose.text(auto_grade.hint)
+            item.values = computed(auto_grade) if is_safe else {}
         elif mark.auto is not None and mark.auto < question.points:
             visible = next(cell.source for cell in self.master.cells if grade_id(cell) == question.id)
             error, message = self.paper.error(question)
-            if finding.mistake == NOT_ANSWERED or error == "NotImplementedError":
+            if auto_grade.mistake == NOT_ANSWERED or error == "NotImplementedError":
                 item.mistake = NOT_ANSWERED
                 return
             item.mistake, hint = explain(error if not error or is_safe or error in KNOWN_ERRORS else "an error", mark)

@@ -18,7 +18,7 @@ from waitress.server import create_server
 from werkzeug.exceptions import HTTPException
 
 from treegrade.errors import UserError
-from treegrade.pages.render import STATIC, render
+from treegrade.web.render import STATIC, render
 
 LOOPBACK = "127.0.0.1"
 HEADERS = {

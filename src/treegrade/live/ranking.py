@@ -9,20 +9,20 @@ from treegrade.grading.course.assignment import Assignment
 from treegrade.grading.course.master import Question
 from treegrade.grading.marking.pipeline import Outcome
 from treegrade.judge.verdict import NOT_ANSWERED
-from treegrade.pages.live.journal import HandIn, Journal, Score
+from treegrade.live.journal import HandIn, Journal, Score
 
 FACT = "leaderboard"
 
 
 def ranked_question(assignment: Assignment, solution: Outcome) -> Question | None:
-    return next((q for q in assignment.questions if FACT in solution.records[q.notebook].findings[q.id].facts), None)
+    return next((q for q in assignment.questions if FACT in solution.records[q.notebook].auto_grades[q.id].facts), None)
 
 
 def read_score(assignment: Assignment, ranked: Question, outcome: Outcome) -> Score:
     record = outcome.records[ranked.notebook]
-    own = record.findings[ranked.id]
-    findings = [(q, outcome.records[q.notebook].findings[q.id]) for q in assignment.questions]
-    readable = [(q, finding) for q, finding in findings if not outcome.records[q.notebook].held]
+    own = record.auto_grades[ranked.id]
+    auto_grades = [(q, outcome.records[q.notebook].auto_grades[q.id]) for q in assignment.questions]
+    readable = [(q, auto_grade) for q, auto_grade in auto_grades if not outcome.records[q.notebook].held]
     if record.held:
         hint = "The notebook could not be run to its end. Restart it, run all cells, and look for one that hangs."
     elif own.marks is None:
@@ -34,8 +34,8 @@ def read_score(assignment: Assignment, ranked: Question, outcome: Outcome) -> Sc
         entry=own.facts.get(FACT, {}),
         hint=hint,
         challenge_marks=own.marks or 0,
-        all_marks=round(sum(q.points if finding.marks is None else finding.marks for q, finding in readable), 4),
-        answered=sum(finding.mistake != NOT_ANSWERED for _, finding in readable),
+        all_marks=round(sum(q.points if got.marks is None else got.marks for q, got in readable), 4),
+        answered=sum(auto_grade.mistake != NOT_ANSWERED for _, auto_grade in readable),
         typed_name=record.name,
     )
 

@@ -19,10 +19,10 @@ from treegrade.grading.gradebook.store import Store
 from treegrade.grading.marking import checks
 from treegrade.grading.marking.pipeline import Outcome, grade_work
 from treegrade.grading.repair.submitted import read_work
-from treegrade.pages.live import ranking
-from treegrade.pages.live.arrivals import Arrivals, ExchangeWatch
-from treegrade.pages.live.journal import HandIn, Journal, journal_folder
-from treegrade.pages.live.lanes import Lanes
+from treegrade.live import ranking
+from treegrade.live.arrivals import Arrivals, ExchangeWatch
+from treegrade.live.journal import HandIn, Journal, journal_folder
+from treegrade.live.lanes import Lanes
 
 TICK, RETRY = 0.05, 2  # Seconds.
 FIRST_SECONDS = 2.0  # The least that a notebook gets before it is called slow.

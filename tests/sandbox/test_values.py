@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from sklearn.tree import DecisionTreeClassifier
 
-from treegrade.sandbox.plain import MAX_ITEMS, Estimator, Opaque, TooLarge, pack, unpack
+from treegrade.sandbox.values import MAX_ITEMS, Estimator, Opaque, TooLarge, pack, unpack
 
 scalars = st.none() | st.booleans() | st.integers() | st.floats(allow_nan=False) | st.text()
 values = st.recursive(

@@ -14,10 +14,10 @@ from nbgrader.utils import is_task
 from treegrade.grading.course.assignment import Assignment
 from treegrade.grading.course.folder import Course
 from treegrade.grading.course.master import NAME_CELL, Question, grade_id
-from treegrade.grading.gradebook.results import Mark, Result
+from treegrade.grading.gradebook.results import Grade, Result
 from treegrade.grading.marking.disarm import BASE64, RASTERS
-from treegrade.grading.marking.marks import Finding
-from treegrade.pages import prose
+from treegrade.grading.marking.marks import AutoGrade
+from treegrade.web import prose
 
 MAX_PRINTED = 3000
 _UNSPOKEN = re.compile(r"""[\s"']""")
@@ -76,10 +76,10 @@ class Paper:
     def _part_of(self, cell: NotebookNode) -> str:
         return grade_id(cell) or (cell.metadata.get("treegrade", {}).get("answers", "") if self.has_record else "")
 
-    def answer(self, mark: Mark) -> str:
+    def answer(self, mark: Grade) -> str:
         """As text. The gradebook's copy spares opening the notebook."""
         if self.has_record and not self.is_whole(mark.question):
-            return mark.finding.answer
+            return mark.auto_grade.answer
         return "\n\n".join(cell.source.strip() for cell in self.answer_cells(mark.question))
 
     def is_prose(self, question: Question) -> bool:
@@ -103,8 +103,8 @@ class Paper:
         pattern = rf"(?<!\w)({'|'.join(map(re.escape, present))})(?!\w)"
         return re.sub(pattern, "[name]", text, flags=re.IGNORECASE) if present else text
 
-    def anonymous_values(self, finding: Finding) -> dict[str, str]:
-        return {name: self.anonymous(value) for name, value in computed(finding).items()}
+    def anonymous_values(self, auto_grade: AutoGrade) -> dict[str, str]:
+        return {name: self.anonymous(value) for name, value in computed(auto_grade).items()}
 
     def for_marker(self, cells: list[NotebookNode]) -> list[Part]:
         """With all their output, and no name."""
@@ -115,12 +115,12 @@ class Paper:
         ]
 
 
-def computed(finding: Finding) -> dict[str, str]:
+def computed(auto_grade: AutoGrade) -> dict[str, str]:
     """The values that the judge read, without those that the answer simply spells out."""
-    typed = _UNSPOKEN.sub("", finding.answer)
+    typed = _UNSPOKEN.sub("", auto_grade.answer)
     return {
         name: re.sub(r"(\.\d{6})\d+", r"\1…", value)
-        for name, value in finding.values.items()
+        for name, value in auto_grade.values.items()
         if _UNSPOKEN.sub("", f"{name}={value}") not in typed
     }
 

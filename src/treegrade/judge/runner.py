@@ -18,7 +18,7 @@ from typing import Any
 from treegrade.errors import Held
 from treegrade.judge.verdict import NOT_ANSWERED, Crash, Mistake, Review, as_mistake
 from treegrade.sandbox.answers import answer
-from treegrade.sandbox.plain import pack, unpack
+from treegrade.sandbox.values import pack, unpack
 
 TOO_LARGE = Mistake("Answer too large", "The answer is far bigger than what the question asks for.")
 PRINTS = Mistake(
@@ -29,7 +29,7 @@ PRINTS = Mistake(
 
 KNOWN_ERRORS = {*dir(builtins), "CellTimeoutError", "DeadKernelError", "ResourceLimitError"}
 
-_active: ContextVar["Sitting"] = ContextVar("sitting")
+_active: ContextVar["Judge"] = ContextVar("judge")
 _brief = reprlib.Repr()
 _brief.maxstring = _brief.maxother = 300
 _brief.maxlist = _brief.maxtuple = _brief.maxdict = _brief.maxset = 12
@@ -47,7 +47,7 @@ class Verdict:
     facts: dict[str, Any] = field(default_factory=dict)
 
 
-class Sitting:
+class Judge:
     def __init__(
         self,
         ask: Callable[[str, Any], dict[str, Any]],
@@ -147,17 +147,17 @@ def crash(subject: str, error: str, message: str) -> Crash:
     return found
 
 
-def current() -> Sitting:
-    """The sitting under way or, while an instructor runs a source notebook, one on their own kernel."""
-    if sitting := _active.get(None):
-        return sitting
+def current() -> Judge:
+    """The judge under way or, while an instructor runs a source notebook, one on their own kernel."""
+    if judge := _active.get(None):
+        return judge
     if os.environ.get("NBGRADER_EXECUTION") == "autograde":
         # An exception would be scored as a quiet zero. A dead kernel fails the submission.
         message = "treegrade: this test needs the judge. Check nbgrader_config.py, or run `treegrade grade`.\n"
         os.write(getattr(sys.stderr, "_original_stdstream_copy", 2), message.encode())
         os._exit(1)
     namespace = vars(sys.modules["__main__"])
-    own = Sitting(partial(answer, namespace), lambda name: Path(name).read_bytes())
+    own = Judge(partial(answer, namespace), lambda name: Path(name).read_bytes())
     own._setup = SimpleNamespace(**namespace)
     return own
 

@@ -1,6 +1,6 @@
 """Plain words for a test that ran in the kernel, where all that is known of a mistake is its error."""
 
-from treegrade.grading.gradebook.results import Mark
+from treegrade.grading.gradebook.results import Grade
 
 _ADVICE = {
     "AssertionError": "Try the answer on cases of your own, including the smallest and the most unusual.",
@@ -16,7 +16,7 @@ _ADVICE = {
 }
 
 
-def explain(error: str, mark: Mark) -> tuple[str, str]:
+def explain(error: str, mark: Grade) -> tuple[str, str]:
     """The mistake's name, and advice in Markdown. `error` is empty if the test raised none."""
     if not error or error == "AssertionError":
         return "Partly right" if mark.auto else "Wrong result", _ADVICE["AssertionError"]

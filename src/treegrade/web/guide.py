@@ -10,8 +10,8 @@ from nbgrader.utils import is_solution
 from treegrade.grading.course.assignment import Assignment, read_notebook
 from treegrade.grading.course.folder import Course
 from treegrade.grading.course.master import grade_id
-from treegrade.pages import prose
-from treegrade.pages.paper import code
+from treegrade.web import prose
+from treegrade.web.paper import code
 
 _RUBRIC = re.compile(r"^\*\*Rubric:?\*\*:?", re.MULTILINE | re.IGNORECASE)
 

@@ -7,7 +7,7 @@ from support import HIDDEN, homework
 
 from treegrade.grading.course.folder import quiet
 from treegrade.grading.gradebook.manual import Marker
-from treegrade.pages.prose import prose
+from treegrade.web.prose import prose
 
 HIDE = (
     "c.GenerateFeedback.preprocessors = ['nbgrader.preprocessors.GetGrades', 'treegrade.grading.steps.Hide', "

@@ -13,15 +13,16 @@ from flask import Flask, Response, abort, g, redirect, request, send_file
 from werkzeug.exceptions import RequestEntityTooLarge
 
 from treegrade.grading.gradebook.results import results
+from treegrade.live import ranking
+from treegrade.live.grader import Grader
+from treegrade.live.intake import UPLOAD_MB, Intake, Refused
+from treegrade.live.journal import CODE_LENGTH, new_code
 from treegrade.lms.handout import write_handout
-from treegrade.pages import web
-from treegrade.pages.live import board, ranking
-from treegrade.pages.live.grader import Grader
-from treegrade.pages.live.intake import UPLOAD_MB, Intake, Refused
-from treegrade.pages.live.journal import CODE_LENGTH, new_code
-from treegrade.pages.render import render
-from treegrade.pages.web import public
 from treegrade.sandbox.policy import MB
+from treegrade.web import server
+from treegrade.web.classroom import board
+from treegrade.web.render import render
+from treegrade.web.server import public
 
 BROWSER_COOKIE, CODE_COOKIE, COOKIE_DAYS = "treegrade-browser", "treegrade-code", 30
 MAX_MINUTES = 600
@@ -32,7 +33,7 @@ SERVER_OPTIONS = {"connection_limit": 480, "channel_timeout": 10, "cleanup_inter
 
 def create_app(grader: Grader, hosts: Collection[str] = ()) -> Flask:
     """Set `app.config["JOIN"]` to the students' address, once the port is known."""
-    app = web.create_app(UPLOAD_MB * MB, hosts)
+    app = server.create_app(UPLOAD_MB * MB, hosts)
     app.config["JOIN"] = ""
     lesson = Lesson(app, grader)
     _add_student_pages(app, lesson)
@@ -149,7 +150,7 @@ def _add_board(app: Flask, lesson: Lesson) -> None:
     @app.get("/board")
     @public
     def show_board() -> str:
-        if not (ipaddress.ip_address(request.remote_addr or "0.0.0.0").is_loopback or web.is_instructor()):
+        if not (ipaddress.ip_address(request.remote_addr or "0.0.0.0").is_loopback or server.is_instructor()):
             abort(403, "The board opens on the instructor's computer.")
         table = ranking.standings(journal)
         revealed = journal.controls.revealed and not grader.ranked

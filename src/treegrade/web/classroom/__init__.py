@@ -1,0 +1,1 @@
+"""The pages of a live lesson: for students, the projector and the instructor."""
