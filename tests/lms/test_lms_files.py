@@ -116,3 +116,20 @@ def test_dates_in_many_languages(text):
 @pytest.mark.parametrize("text", ["-", "3/4/2031 21:05", "4 listopada 2031, 21:05", "31 February 2031, 9:05", "6.00"])
 def test_doubtful_dates_are_not_read(text):
     assert read_clock(text) is None
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "name,Section\nMara Quill,Lab A\n",
+        "First name,Last name,Email address,Groups\nMara,Quill,mq@example.edu,Lab A\n",
+        'Student,ID,SIS Login ID,Section,PS (7)\n"Quill, Mara",4101,mquill,Lab A,\n',
+        "Last Name,First Name,Username,Child Course ID,PS [Total Pts: 6 Score] |93\nQuill,Mara,mquill,Lab A,\n",
+        "OrgDefinedId,Last Name,First Name,Sections,End-of-Line Indicator\n#S1,Quill,Mara,Lab A,#\n",
+    ],
+)
+def test_the_roster_remembers_sections(office, content):
+    office.run("collect", "ps", "--roster", office.save("class.csv", content))
+    office.run("collect", "ps", "--roster", office.save("names.csv", "name\nMara Quill\n"))
+    roster = Roster.load(office.course)
+    assert [each.section for each in roster.enrolled] == roster.sections == ["Lab A"]

@@ -19,6 +19,7 @@ class Person:
     team: str = ""
     id: str = ""  # The folder in submitted/ and the id in the gradebook. It never changes.
     enrolled: bool = False  # On a roster, and not merely seen in a download.
+    section: str = ""  # Such as "Lab A". Empty if no roster has given one.
 
     def __str__(self) -> str:
         key = next((values[0] for values in self.keys.values()), "")
@@ -38,8 +39,9 @@ class Person:
         return any(plain_key(self.key(kind)) != plain_key(other.key(kind)) for kind in shared)
 
 
-def person(name: str = "", team: str = "", **keys: str) -> Person:
-    return Person(" ".join(name.split()), {kind: [value] for kind, value in keys.items() if value}, team)
+def person(name: str = "", team: str = "", section: str = "", **keys: str) -> Person:
+    given = {kind: [value] for kind, value in keys.items() if value}
+    return Person(" ".join(name.split()), given, team, section=" ".join(section.split()))
 
 
 def distinct(people: Iterable[Person]) -> dict[str, Person]:

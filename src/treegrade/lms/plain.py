@@ -11,7 +11,7 @@ from treegrade.grading.repair import submitted
 from treegrade.lms.download import DAMAGED, Entry, Piece, common_folder
 from treegrade.lms.people import Person, person, safe_id, words
 from treegrade.lms.roster import Roster
-from treegrade.lms.sheet import Column, Sheet, find_fields, read_people
+from treegrade.lms.sheet import GROUPINGS, Column, Sheet, find_fields, read_people
 from treegrade.lms.table import Table
 from treegrade.sandbox.policy import MB
 
@@ -22,7 +22,7 @@ _ADDED = r"\(\d+\)|copy of|untitled\d*|submissions?|notebook|homework|assignment
 
 def read_sheet(table: Table, header: int) -> Sheet | None:
     fields = find_fields(table, header)
-    if not set(fields) - {"team"}:
+    if not set(fields) - set(GROUPINGS):
         return None
     titles = {index: table.cell(header, index) for index in range(len(table.rows[header]))}
     columns = [Column(index, title) for index, title in titles.items() if title and index not in fields.values()]

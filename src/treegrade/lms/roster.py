@@ -55,6 +55,10 @@ class Roster:
         """Empty if the instructor has given no roster."""
         return [each for each in self.people.values() if each.enrolled]
 
+    @property
+    def sections(self) -> list[str]:
+        return sorted({each.section for each in self.people.values()} - {""})
+
     def candidates(self, typed: str) -> list[Person]:
         """Whom a typed id, username, e-mail address or name could mean."""
         found = self._by_key.get(("handle", plain_key(typed))) or self._named(typed)
@@ -117,6 +121,7 @@ class Roster:
             known.keys[kind] = list(dict.fromkeys(keys + earlier))
         known.name = (seen.name or known.name) if seen.enrolled else (known.name or seen.name)
         known.team, known.enrolled = seen.team or known.team, known.enrolled or seen.enrolled
+        known.section = seen.section or known.section
         self._index(known)
 
     def enrol(self, rows: Iterable[Person]) -> list[str]:

@@ -21,9 +21,13 @@ _HEADINGS = {
     "canvas": "canvas user id",
     "alias": "lms user id",
     "team": "team, team name, group, group name, grupo, groupe, gruppe, groep, gruppo",
+    "section": "section, sections, section name, section number, course section, section membership, "
+    "child course id, groups, lab section, lab group, tutorial group, discussion section, sección, seção, turma, "
+    "sektion, sectie, sezione",
 }
 FIELDS = {squashed(heading): kind for kind, headings in _HEADINGS.items() for heading in headings.split(", ")}
 NAMES = ("name", "first", "last")
+GROUPINGS = ("team", "section")
 _NOTHING = ("-", "n/a", "na", "none", "null", "nan", "#n/a")
 _SUMMARY = re.compile(r"(grand|class)?(totals?|average|mean|median|sum)")
 
@@ -65,11 +69,12 @@ def read_people(table: Table, header: int, fields: Fields) -> dict[int, Person]:
     fields = _address_column(table, below, fields) | fields
     for row in below:
         cells = {kind: table.cell(row, column) for kind, column in fields.items()}
-        name, first, last, team = (cells.pop(kind, "") for kind in (*NAMES, "team"))
+        name, first, last = (cells.pop(kind, "") for kind in NAMES)
+        team, section = ("" if (cell := cells.pop(kind, "")).lower() in _NOTHING else cell for kind in GROUPINGS)
         keys = {kind: _key(cell) for kind, cell in cells.items() if cell.lower() not in _NOTHING}
         family, comma, given = name.partition(",")
         name = f"{first} {last}" if first and last or not name else f"{given} {family}" if comma else name
-        found = person(name, "" if team.lower() in _NOTHING else team, **keys)
+        found = person(name, team, section, **keys)
         said = list(filter(None, [found.name, *keys.values()]))
         is_summary = len(said) == 1 and _SUMMARY.fullmatch(squashed(said[0]))
         if squashed("".join(said)) and not is_summary and table.rows[row] != table.rows[header]:
