@@ -23,8 +23,8 @@ from treegrade.judge.verdict import NOT_ANSWERED
 from treegrade.sandbox import folders
 from treegrade.web import prose
 from treegrade.web.advice import explain
+from treegrade.web.graded_notebook import CellView, GradedNotebook, NotebookLayout, body, code, computed, joined, plots
 from treegrade.web.marked import graded_class, heading
-from treegrade.web.paper import Layout, Paper, Part, body, code, computed, joined, plots
 from treegrade.web.render import render
 
 
@@ -35,7 +35,7 @@ class Item:
     question: Question
     score: float | None
     prompt: Markup
-    answer: list[Part] = field(default_factory=list)
+    answer: list[CellView] = field(default_factory=list)
     answered_above: bool = False
     values: dict[str, str] = field(default_factory=dict)
     mistake: str = ""
@@ -54,7 +54,7 @@ def write_feedback(
     """Write feedback/<student>/<assignment>/<notebook>.html for everyone who has a score. Returns the whole class."""
     marked = graded_class(course, assignment)
     prompts = {question.key: prose.given(assignment, question, question.prompt) for question in assignment.questions}
-    layouts = {title: Layout(course, assignment, title) for title in assignment.masters}
+    layouts = {title: NotebookLayout(course, assignment, title) for title in assignment.masters}
     for result in progress(marked):
         folder = course.feedback(assignment.name, result.student)
         work = read_work(course, assignment.name, result.student)
@@ -65,7 +65,8 @@ def write_feedback(
         if result.score is None:
             continue
         pages = {
-            f"{stem}.html": _Page(Paper(layouts[title], result), work).render(prompts) for stem, title in titles.items()
+            f"{stem}.html": _Page(GradedNotebook(layouts[title], result), work).render(prompts)
+            for stem, title in titles.items()
         }
         folders.write(folder, pages | work.receipts)
         for name in pages:  # The exchange keeps the mode, and students must be able to read their page there.
@@ -95,16 +96,16 @@ def send_feedback(course: Course, name: str, students: Iterable[str]) -> list[st
 
 
 class _Page:
-    def __init__(self, paper: Paper, work: Work) -> None:
-        self.paper, self.work, self.master = paper, work, paper.master
-        self.cells = paper.notebook.cells
-        ours = paper.has_record and "treegrade" in paper.notebook.metadata
-        exposed = first_exposed(paper.assignment, self.master.name, self.cells, ours)
+    def __init__(self, graded: GradedNotebook, work: Work) -> None:
+        self.graded, self.work, self.master = graded, work, graded.master
+        self.cells = graded.notebook.cells
+        ours = graded.has_record and "treegrade" in graded.notebook.metadata
+        exposed = first_exposed(graded.assignment, self.master.name, self.cells, ours)
         self.safe = {id(cell) for cell in self.cells[:exposed]}
         self.shown: set[int] = set()
 
     def render(self, prompts: dict[tuple[str, str], Markup]) -> bytes:
-        result, items, comments = self.paper.result, [], set()
+        result, items, comments = self.graded.result, [], set()
         for question in self.master.questions:
             mark = result.marks[question.key]
             item = Item(question, mark.score, prompts[question.key])
@@ -119,7 +120,7 @@ class _Page:
         record = result.records.get(self.master.name)
         page = render(
             "feedback.html",
-            assignment=self.paper.assignment,
+            assignment=self.graded.assignment,
             heading=heading(self.master),
             result=result,
             items=items,
@@ -130,27 +131,27 @@ class _Page:
         return page.encode(errors="replace")
 
     def _add_answer(self, item: Item, mark: Grade) -> None:
-        if self.paper.is_whole(mark.question):
+        if self.graded.covers_notebook(mark.question):
             return
-        cells = self.paper.answer_cells(mark.question)
+        cells = self.graded.answer_cells(mark.question)
         item.answered_above = bool(cells) and all(id(cell) in self.shown for cell in cells)
         if not item.answered_above:
-            item.answer = [Part(body(cell, cell.source), self._plots(cell)) for cell in cells]
+            item.answer = [CellView(body(cell, cell.source), self._plots(cell)) for cell in cells]
             self.shown.update(map(id, cells))
         if not cells and mark.auto_grade.answer:
-            item.answer = [self.paper.as_part(mark.question, mark.auto_grade.answer)]
+            item.answer = [self.graded.as_cell(mark.question, mark.auto_grade.answer)]
 
     def _add_mistake(self, item: Item, mark: Grade) -> None:
         question, auto_grade = mark.question, mark.auto_grade
         is_safe = any(grade_id(cell) == question.id and id(cell) in self.safe for cell in self.cells)
         if question.written:
             item.mistake = NOT_ANSWERED if mark.manual is None else ""
-        elif question.id in self.master.judged and self.paper.has_record:
+        elif question.id in self.master.judged and self.graded.has_record:
             item.mistake, item.hint = auto_grade.mistake, prose.text(auto_grade.hint)
             item.values = computed(auto_grade) if is_safe else {}
         elif mark.auto is not None and mark.auto < question.points:
             visible = next(cell.source for cell in self.master.cells if grade_id(cell) == question.id)
-            error, message = self.paper.error(question)
+            error, message = self.graded.error(question)
             if auto_grade.mistake == NOT_ANSWERED or error == "NotImplementedError":
                 item.mistake = NOT_ANSWERED
                 return

@@ -11,7 +11,7 @@ from treegrade.grading.course.assignment import Assignment, read_notebook
 from treegrade.grading.course.folder import Course
 from treegrade.grading.course.master import grade_id
 from treegrade.web import prose
-from treegrade.web.paper import code
+from treegrade.web.graded_notebook import code
 
 _RUBRIC = re.compile(r"^\*\*Rubric:?\*\*:?", re.MULTILINE | re.IGNORECASE)
 

@@ -11,15 +11,15 @@ from treegrade.grading.gradebook.results import Grade
 from treegrade.judge.verdict import NOT_ANSWERED
 from treegrade.web import prose
 from treegrade.web.advice import explain
+from treegrade.web.graded_notebook import CellView, GradedNotebook
 from treegrade.web.guide import Guide
-from treegrade.web.paper import Paper, Part
 
 LESSONS = 3
 ENOUGH = 5  # Students, before a share of them means anything.
 ENOUGH_TO_CORRELATE = 20
 MAX_EXAMPLE = 900
 
-Case = tuple[Paper, Grade]
+Case = tuple[GradedNotebook, Grade]
 
 
 @dataclass
@@ -33,22 +33,22 @@ class Slip:
 
     @property
     def students(self) -> int:
-        return len({paper.result.student for paper, _ in self.cases})
+        return len({graded.result.student for graded, _ in self.cases})
 
     @property
     def questions(self) -> list[Question]:
         return list(dict.fromkeys(mark.question for _, mark in self.cases))
 
     @property
-    def example(self) -> tuple[Part, dict[str, str]] | None:
+    def example(self) -> tuple[CellView, dict[str, str]] | None:
         """A real answer of middling length, without its author's name, and the values that it gave."""
-        answers = [(text, paper, mark) for paper, mark in self.cases if (text := paper.answer(mark))]
+        answers = [(text, graded, mark) for graded, mark in self.cases if (text := graded.answer(mark))]
         if not answers:
             return None
-        text, paper, mark = sorted(answers, key=lambda answer: len(answer[0]))[(len(answers) - 1) // 2]
-        text = paper.anonymous(text)
+        text, graded, mark = sorted(answers, key=lambda answer: len(answer[0]))[(len(answers) - 1) // 2]
+        text = graded.anonymous(text)
         brief = text if len(text) <= MAX_EXAMPLE else f"{text[:MAX_EXAMPLE]} …"
-        return paper.as_part(mark.question, brief), paper.anonymous_values(mark.auto_grade)
+        return graded.as_cell(mark.question, brief), graded.anonymous_values(mark.auto_grade)
 
 
 @dataclass
@@ -98,19 +98,19 @@ class Standing:
         return statistics.correlation(own, rest)
 
 
-def standing(question: Question, papers: list[Paper], guide: Guide) -> Standing:
-    cases = [(paper, paper.result.marks[question.key]) for paper in papers]
+def standing(question: Question, notebooks: list[GradedNotebook], guide: Guide) -> Standing:
+    cases = [(graded, graded.result.marks[question.key]) for graded in notebooks]
     slips: dict[str, Slip] = {}
-    for paper, mark in cases:
+    for graded, mark in cases:
         if mark.score is not None and mark.score < question.points:
-            for slip in _slips(paper, mark, guide):
+            for slip in _slips(graded, mark, guide):
                 # An error's message is the same but for each student's own numbers.
                 key = slip.name if slip.diagnosed else re.sub(r"-?\d[\d.]*", "#", slip.name)
-                slips.setdefault(key, slip).cases.append((paper, mark))
+                slips.setdefault(key, slip).cases.append((graded, mark))
     return Standing(question, cases, sorted(slips.values(), key=lambda slip: -slip.students))
 
 
-def _slips(paper: Paper, mark: Grade, guide: Guide) -> list[Slip]:
+def _slips(graded: GradedNotebook, mark: Grade, guide: Guide) -> list[Slip]:
     question, auto_grade = mark.question, mark.auto_grade
     model = Markup("<p>Walk through your own answer:</p>") + guide.model if guide.model else Markup()
     blank = Slip(NOT_ANSWERED, model or prose.text("Ask whether it was time, or not knowing where to start."))
@@ -118,19 +118,19 @@ def _slips(paper: Paper, mark: Grade, guide: Guide) -> list[Slip]:
         return [blank]
     if question.written or mark.auto is None or mark.auto >= question.points:
         say = model or guide.rubric or prose.text("Show this answer, and ask the class what it lacks.")
-        remarks = dict.fromkeys(filter(str.strip, paper.anonymous(mark.comment).splitlines()))
+        remarks = dict.fromkeys(filter(str.strip, graded.anonymous(mark.comment).splitlines()))
         return [Slip(remark, say, diagnosed=True) for remark in remarks] or [Slip("Lost marks in review", say)]
-    if question.id in paper.master.judged and paper.has_record:
+    if question.id in graded.master.judged and graded.has_record:
         return [
             Slip(
                 auto_grade.mistake, prose.text(auto_grade.reteach or auto_grade.hint) or model, bool(auto_grade.reteach)
             )
         ]
-    error, message = paper.error(question)
-    if error == "NotImplementedError" or not (paper.answer(mark) or paper.is_whole(question)):
+    error, message = graded.error(question)
+    if error == "NotImplementedError" or not (graded.answer(mark) or graded.covers_notebook(question)):
         return [blank]
     name, advice = explain(error, mark)
-    detail = paper.anonymous(message).split("\n")[0][:120]
+    detail = graded.anonymous(message).split("\n")[0][:120]
     return [Slip(f"{error}: {detail}" if detail else error or name, prose.text(advice) + model)]
 
 

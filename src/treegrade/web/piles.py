@@ -13,8 +13,8 @@ from treegrade.grading.gradebook.manual import ManualGrade
 from treegrade.grading.gradebook.results import Grade, Result
 from treegrade.grading.marking.marks import MAX_ANSWER
 from treegrade.web import prose
+from treegrade.web.graded_notebook import CellView, GradedNotebook, NotebookLayout
 from treegrade.web.grouping import essence, families
-from treegrade.web.paper import Layout, Paper, Part
 
 
 @dataclass
@@ -22,7 +22,7 @@ class Pile:
     """Answers that are equal and are marked alike. The first stands for them all."""
 
     text: str
-    parts: list[Part]
+    parts: list[CellView]
     mark: Grade
     manual: ManualGrade
     review: Markup  # Why the grader left it to a person.
@@ -51,17 +51,17 @@ def sorted_piles(
     course: Course, assignment: Assignment, question: Question, marked: list[Result], manuals: dict[str, ManualGrade]
 ) -> list[list[Pile]]:
     """Families of similar piles. Those that wait come first, then the largest."""
-    layout = Layout(course, assignment, question.notebook)
+    layout = NotebookLayout(course, assignment, question.notebook)
     piles: dict[Hashable, Pile] = {}
     # Grade ids are random, so the order says nothing about who wrote what.
     for result in sorted(marked, key=lambda result: result.marks[question.key].grade_id):
         mark = result.marks[question.key]
         if not is_for_a_person(mark) or not (manual := manuals.get(mark.grade_id)):
             continue
-        paper = Paper(layout, result)
-        pile = _pile(paper, mark, manual)
+        graded = GradedNotebook(layout, result)
+        pile = _pile(graded, mark, manual)
         key = (
-            _sameness(paper, pile),
+            _sameness(graded, pile),
             manual.marks,
             manual.waiting,
             manual.comment,
@@ -78,16 +78,16 @@ def sorted_piles(
     return sorted(grouped, key=lambda family: (not any(p.manual.waiting for p in family), -sum(p.size for p in family)))
 
 
-def _pile(paper: Paper, mark: Grade, manual: ManualGrade) -> Pile:
+def _pile(graded: GradedNotebook, mark: Grade, manual: ManualGrade) -> Pile:
     question, auto_grade = mark.question, mark.auto_grade
-    text = paper.anonymous(paper.answer(mark))
-    is_all_there = paper.is_prose(question) if question.written else bool(auto_grade.values)
-    if is_all_there and not paper.is_whole(question) and not _has_more(text):
-        parts = [paper.as_part(question, text)] if text else []
+    text = graded.anonymous(graded.answer(mark))
+    is_all_there = graded.is_prose(question) if question.written else bool(auto_grade.values)
+    if is_all_there and not graded.covers_notebook(question) and not _has_more(text):
+        parts = [graded.as_cell(question, text)] if text else []
     else:
-        parts = paper.for_marker(paper.answer_cells(question)) or ([paper.as_part(question, text)] if text else [])
+        parts = graded.for_marker(graded.answer_cells(question)) or ([graded.as_cell(question, text)] if text else [])
     return Pile(
-        text, parts, mark, manual, prose.text(paper.anonymous(auto_grade.review)), paper.anonymous_values(auto_grade)
+        text, parts, mark, manual, prose.text(graded.anonymous(auto_grade.review)), graded.anonymous_values(auto_grade)
     )
 
 
@@ -96,11 +96,11 @@ def _has_more(text: str) -> bool:
     return len(text) > MAX_ANSWER * 0.9 or bool(re.search("attachment:|data:image", text))
 
 
-def _sameness(paper: Paper, pile: Pile) -> Hashable:
+def _sameness(graded: GradedNotebook, pile: Pile) -> Hashable:
     question = pile.mark.question
     if _has_more(pile.text) or (not pile.parts and pile.manual.waiting):
         return pile.mark.grade_id
-    if paper.is_prose(question):
+    if graded.is_prose(question):
         return essence(pile.text), bool(pile.text), pile.review
     if pile.mark.auto_grade.values and not pile.values:
         # Typed words. Each student has their own data, so the judge's doubt must be the same too.

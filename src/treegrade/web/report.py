@@ -7,10 +7,10 @@ from treegrade.grading.course import database
 from treegrade.grading.course.assignment import Assignment
 from treegrade.grading.course.folder import Course
 from treegrade.grading.gradebook.results import Result, shared_names
+from treegrade.web.graded_notebook import GradedNotebook, NotebookLayout
 from treegrade.web.guide import guides
 from treegrade.web.insight import Slip, lessons, standing
 from treegrade.web.marked import graded_class, heading
-from treegrade.web.paper import Layout, Paper
 from treegrade.web.render import render
 
 BINS = 10
@@ -24,10 +24,10 @@ def write_report(
     everyone = graded_class(course, assignment)
     scored = [result for result in everyone if result.score is not None]
     scores = [result.score or 0 for result in scored]
-    layouts = {title: Layout(course, assignment, title) for title in assignment.masters}
-    papers = {title: [Paper(layout, result) for result in scored] for title, layout in layouts.items()}
+    layouts = {title: NotebookLayout(course, assignment, title) for title in assignment.masters}
+    notebooks = {title: [GradedNotebook(layout, result) for result in scored] for title, layout in layouts.items()}
     guide = guides(course, assignment)
-    standings = [standing(q, papers[q.notebook], guide[q.key]) for q in assignment.questions]
+    standings = [standing(q, notebooks[q.notebook], guide[q.key]) for q in assignment.questions]
     reteach = lessons(standings)
     with course.db.begin() as db:
         failures = database.setting(db, f"solution/{assignment.name}") or []

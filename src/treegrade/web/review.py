@@ -17,8 +17,8 @@ from treegrade.grading.course.master import Question
 from treegrade.grading.gradebook.manual import ManualGrade, Marker, Stale
 from treegrade.grading.gradebook.results import Result, results
 from treegrade.web import server
+from treegrade.web.graded_notebook import GradedNotebook, NotebookLayout
 from treegrade.web.guide import guides
-from treegrade.web.paper import Layout, Paper
 from treegrade.web.piles import is_for_a_person, sorted_piles, state_of
 from treegrade.web.render import number, render
 
@@ -114,8 +114,8 @@ def review_app(desk: Desk) -> Flask:
     def notebook(grade_id: str) -> str:
         for result in desk.results()[0]:
             for mark in (mark for mark in result.marks.values() if mark.grade_id == grade_id):
-                paper = Paper(Layout(desk.course, desk.assignment, mark.question.notebook), result)
-                return render("review/notebook.html", parts=paper.for_marker(paper.notebook.cells))
+                graded = GradedNotebook(NotebookLayout(desk.course, desk.assignment, mark.question.notebook), result)
+                return render("review/notebook.html", parts=graded.for_marker(graded.notebook.cells))
         raise NotFound("There is no such answer.")
 
     @app.post("/question/<notebook>/<name>")

@@ -24,7 +24,7 @@ _UNSPOKEN = re.compile(r"""[\s"']""")
 
 
 @dataclass
-class Part:
+class CellView:
     """A cell, ready to show."""
 
     body: Markup
@@ -32,7 +32,7 @@ class Part:
     printed: str = ""
 
 
-class Layout:
+class NotebookLayout:
     """What a class's copies of one notebook have in common."""
 
     def __init__(self, course: Course, assignment: Assignment, title: str) -> None:
@@ -43,8 +43,8 @@ class Layout:
         self.given = {text.strip() for text in ("", *master.sources.values(), *(cell.source for cell in master.cells))}
 
 
-class Paper:
-    def __init__(self, layout: Layout, result: Result) -> None:
+class GradedNotebook:
+    def __init__(self, layout: NotebookLayout, result: Result) -> None:
         self.layout, self.result, self.assignment, self.master = layout, result, layout.assignment, layout.master
 
     @cached_property
@@ -60,13 +60,13 @@ class Paper:
     def has_record(self) -> bool:
         return self.master.name in self.result.records
 
-    def is_whole(self, question: Question) -> bool:
+    def covers_notebook(self, question: Question) -> bool:
         """Whether the question is about the notebook as a whole."""
         return not question.answer_cells or question.id in self.layout.tasks
 
     def answer_cells(self, question: Question) -> list[NotebookNode]:
         """What the student wrote for the question."""
-        if self.is_whole(question):
+        if self.covers_notebook(question):
             names = {"", *(name for other in self.master.questions for name in other.answer_cells)} - self.layout.tasks
             cells = [cell for cell in self.notebook.cells if grade_id(cell) in names]
         else:
@@ -78,15 +78,15 @@ class Paper:
 
     def answer(self, mark: Grade) -> str:
         """As text. The gradebook's copy spares opening the notebook."""
-        if self.has_record and not self.is_whole(mark.question):
+        if self.has_record and not self.covers_notebook(mark.question):
             return mark.auto_grade.answer
         return "\n\n".join(cell.source.strip() for cell in self.answer_cells(mark.question))
 
     def is_prose(self, question: Question) -> bool:
         return not self.layout.markdown.isdisjoint(question.answer_cells)
 
-    def as_part(self, question: Question, answer: str) -> Part:
-        return Part(prose.text(answer) if self.is_prose(question) else code(answer))
+    def as_cell(self, question: Question, answer: str) -> CellView:
+        return CellView(prose.text(answer) if self.is_prose(question) else code(answer))
 
     def error(self, question: Question) -> tuple[str, str]:
         """The name and message of the error in a test cell. Either may quote the hidden test."""
@@ -106,10 +106,10 @@ class Paper:
     def anonymous_values(self, auto_grade: AutoGrade) -> dict[str, str]:
         return {name: self.anonymous(value) for name, value in computed(auto_grade).items()}
 
-    def for_marker(self, cells: list[NotebookNode]) -> list[Part]:
+    def for_marker(self, cells: list[NotebookNode]) -> list[CellView]:
         """With all their output, and no name."""
         return [
-            Part(body(cell, self.anonymous(cell.source)), plots(cell), self.anonymous(_printed(cell)))
+            CellView(body(cell, self.anonymous(cell.source)), plots(cell), self.anonymous(_printed(cell)))
             for cell in cells
             if grade_id(cell) != NAME_CELL and cell.source.strip()
         ]
