@@ -24,10 +24,10 @@ import nbformat
 from nbclient import NotebookClient
 
 from treegrade.cli.new import create_course
+from treegrade.grading.authoring.simulate import students
 from treegrade.grading.course.compile import load
 from treegrade.grading.marking import checks
 from treegrade.judge.runner import Judge
-from treegrade.lesson.simulate import students
 from treegrade.sandbox import folders
 from treegrade.sandbox.answers import answer
 
@@ -36,7 +36,9 @@ CLASS = 200
 
 def run_alone(assignment, content):
     [master], variables = assignment.masters.values(), {}
-    judge = Judge(partial(answer, variables), assignment.files.__getitem__, master.sources["setup"])
+    judge = Judge(
+        partial(answer, variables), assignment.files.__getitem__, master.sources["setup"], checks=assignment.checks
+    )
     for cell in (cell for cell in json.loads(content)["cells"] if cell["cell_type"] == "code"):
         with contextlib.suppress(Exception), contextlib.redirect_stdout(io.StringIO()):
             exec("".join(cell["source"]), variables)
@@ -98,7 +100,7 @@ def main():
         course = create_course(Path(scratch, "course"))
         for name in options.assignments or course.assignments():
             assignment, released = load(course, name), (course.release(name) / f"{name}.ipynb").read_bytes()
-            work = [student.fill_in(name, released) for student in students(options.students)]
+            work = [student.fill_in(course.root, name, released) for student in students(options.students)]
             with contextlib.chdir(course.release(name)):
                 least, own = floor(assignment, work), solution(course, assignment)
             cost = grading(course, name, work)

@@ -9,7 +9,7 @@ from pathlib import Path
 import measure
 from lms import FORMATS
 
-from treegrade.lesson.simulate import students
+from treegrade.grading.authoring.simulate import students
 
 
 def write_download(root, name, size):
@@ -17,7 +17,7 @@ def write_download(root, name, size):
     released = (root / "release" / name / f"{name}.ipynb").read_bytes()
     with zipfile.ZipFile(root / "work.zip", "w", zipfile.ZIP_DEFLATED) as archive:
         for n, student in enumerate(students(size), 1000):
-            archive.writestr(entry.format(n=n), student.fill_in(name, released))
+            archive.writestr(entry.format(n=n), student.fill_in(root, name, released))
     rows = (row.format(n=n) for n in range(1000, 1000 + size))
     (root / "grades.csv").write_text("\n".join([headings.format(name=name), *rows]))
 

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from guessing import Pool
 
-from treegrade.lesson.grow_a_tree.experiments import DEPTHS, fit
+from checks.grow_a_tree.experiments import DEPTHS, fit
 
 pool = Pool("grow_a_tree")
 

@@ -5,7 +5,7 @@ Everyone has the same published split, so no points depend on a student's own da
 
 from pathlib import Path
 
-from treegrade.lesson.rehearsal import Rehearsal
+from treegrade.grading.authoring.rehearsal import Rehearsal
 
 SEEDS = range(100)
 

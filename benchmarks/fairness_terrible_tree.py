@@ -4,8 +4,8 @@ import numpy as np
 import pandas as pd
 from guessing import Pool
 
-from treegrade.lesson import terrible_tree as lesson
-from treegrade.lesson.tree_settings import fit, read_settings
+from checks import terrible_tree as lesson
+from checks.shared.tree_settings import fit, read_settings
 
 RESCUES = {
     "max_depth": [1, 2, 3, 4, 5, 6, 7, 8],

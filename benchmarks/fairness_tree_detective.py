@@ -3,7 +3,7 @@
 import pandas as pd
 from guessing import Pool
 
-from treegrade.lesson.tree_detective.depths import experiment
+from checks.tree_detective.depths import experiment
 
 pool = Pool("tree_detective")
 for test in pool.rehearsal.tests:

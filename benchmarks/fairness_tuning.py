@@ -4,7 +4,7 @@ import pandas as pd
 from guessing import Pool
 from sklearn.model_selection import StratifiedKFold
 
-from treegrade.lesson.tuning import FOLDS, GRIDS, Songs
+from checks.tuning import FOLDS, GRIDS, Songs
 
 VARIABLES = {
     "max_depth": ("depth_scores", "best_depth"),

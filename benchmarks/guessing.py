@@ -4,7 +4,7 @@ from pathlib import Path
 
 import numpy as np
 
-from treegrade.lesson.rehearsal import Rehearsal
+from treegrade.grading.authoring.rehearsal import Rehearsal
 
 NEIGHBOURS = 5
 

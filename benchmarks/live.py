@@ -16,9 +16,9 @@ import psutil
 import requests
 
 from treegrade.cli.new import create_course
+from treegrade.grading.authoring.simulate import students
 from treegrade.grading.course.compile import load
 from treegrade.grading.gradebook.results import results
-from treegrade.lesson.simulate import students
 
 PATIENCE = 120  # Seconds.
 
@@ -72,7 +72,7 @@ def wait_until(done, pause):
 def challenge(course, teams, endless):
     with live(course, "terrible_tree") as lesson:
         [solver] = students(1)
-        solved = solver.fill_in(lesson.name, lesson.released)
+        solved = solver.fill_in(course.root, lesson.name, lesson.released)
 
         def round_of(label):
             times = []
@@ -93,7 +93,9 @@ def tickets(course, name, size, seconds):
     assignment = load(course, name)
     with live(course, name) as lesson, ThreadPoolExecutor(size) as phones:
         # The simulated class's second student hands in the blank, which the page refuses.
-        sent = [(each.name, each.fill_in(name, lesson.released)) for each in students(size + 1) if each.skill]
+        sent = [
+            (each.name, each.fill_in(course.root, name, lesson.released)) for each in students(size + 1) if each.skill
+        ]
         cpu, began = lesson.cpu_seconds(), time.perf_counter()
 
         def send(number):

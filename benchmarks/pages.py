@@ -20,9 +20,9 @@ from measure import run
 from playwright.sync_api import sync_playwright
 
 from treegrade.cli.new import create_course
+from treegrade.grading.authoring.simulate import students
 from treegrade.grading.course.folder import Course
 from treegrade.grading.marking.disarm import disarm
-from treegrade.lesson.simulate import students
 from treegrade.sandbox import folders
 from treegrade.web import server
 from treegrade.web.review import Desk, review_app
@@ -44,7 +44,7 @@ def make_class(folder, name, size):
     course = create_course(folder)
     released = (course.release(name) / f"{name}.ipynb").read_bytes()
     for student in students(size):
-        notebook, dice = json.loads(student.fill_in(name, released)), random.Random(student.id)
+        notebook, dice = json.loads(student.fill_in(course.root, name, released)), random.Random(student.id)
         for cell in notebook["cells"]:
             # The bank has few written answers. Review has most to do when no two are equal.
             if cell["cell_type"] == "markdown" and isinstance(cell["source"], str):

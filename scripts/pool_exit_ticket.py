@@ -5,8 +5,8 @@ from itertools import chain
 
 from pools import SOURCE, write_pool
 
-from treegrade.lesson.exit_ticket import WRONG_OPTIONS
-from treegrade.lesson.rehearsal import Rehearsal
+from checks.exit_ticket import WRONG_OPTIONS
+from treegrade.grading.authoring.rehearsal import Rehearsal
 
 data = Rehearsal(SOURCE.parent, "exit_ticket").setup()
 seeds = defaultdict(list)

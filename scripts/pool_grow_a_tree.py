@@ -5,8 +5,8 @@ from itertools import count, islice
 import numpy as np
 from pools import SOURCE, write_pool
 
-from treegrade.lesson.grow_a_tree.experiments import DEPTHS, SLACK, accuracies, diagonal, disagreement, fit
-from treegrade.lesson.rehearsal import Rehearsal
+from checks.grow_a_tree.experiments import DEPTHS, SLACK, accuracies, diagonal, disagreement, fit
+from treegrade.grading.authoring.rehearsal import Rehearsal
 
 VARIANTS = 200
 

@@ -5,8 +5,8 @@ from itertools import count, islice
 
 from pools import SOURCE, write_pool
 
-from treegrade.lesson.impurity import formulas
-from treegrade.lesson.rehearsal import Rehearsal
+from checks.impurity import formulas
+from treegrade.grading.authoring.rehearsal import Rehearsal
 
 VARIANTS = 240
 

@@ -4,8 +4,8 @@ from itertools import count, islice
 
 from pools import SOURCE, write_pool
 
-from treegrade.lesson.iris_regions import trace
-from treegrade.lesson.rehearsal import Rehearsal
+from checks.iris_regions import trace
+from treegrade.grading.authoring.rehearsal import Rehearsal
 
 VARIANTS = 240
 

@@ -9,9 +9,9 @@ import nbformat
 import numpy as np
 from pools import SOURCE, write_pool
 
-from treegrade.lesson import terrible_tree as lesson
-from treegrade.lesson.rehearsal import Rehearsal
-from treegrade.lesson.tree_settings import read_settings
+from checks import terrible_tree as lesson
+from checks.shared.tree_settings import read_settings
+from treegrade.grading.authoring.rehearsal import Rehearsal
 
 VARIANTS = 240
 LOG_ROWS = 360

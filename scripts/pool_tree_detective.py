@@ -5,8 +5,8 @@ from itertools import count, islice
 from pools import SOURCE, write_pool
 from sklearn.tree import DecisionTreeClassifier
 
-from treegrade.lesson.rehearsal import Rehearsal
-from treegrade.lesson.tree_detective.depths import DEPTHS
+from checks.tree_detective.depths import DEPTHS
+from treegrade.grading.authoring.rehearsal import Rehearsal
 
 VARIANTS = 240
 TARGETS = {1: (0.82, 0.80), 2: (0.94, 0.89), None: (1.00, 0.71)}

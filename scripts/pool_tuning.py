@@ -5,8 +5,8 @@ from types import SimpleNamespace
 
 from pools import SOURCE, write_pool
 
-from treegrade.lesson.rehearsal import Rehearsal
-from treegrade.lesson.tuning import GRIDS, Songs
+from checks.tuning import GRIDS, Songs
+from treegrade.grading.authoring.rehearsal import Rehearsal
 
 VARIANTS = 240
 TRAILS_BY = 0.04 + 1e-9

@@ -1,6 +1,6 @@
-"""An auto-graded decision-tree unit. These names are all that a hidden test needs."""
+"""A fair, fast grader for nbgrader courses. These names are all that a hidden test needs."""
 
-from treegrade.judge import student
+from treegrade.judge import checks, student
 from treegrade.judge.verdict import Mistake, Review, all_of
 
-__all__ = ["Mistake", "Review", "all_of", "student"]
+__all__ = ["Mistake", "Review", "all_of", "checks", "student"]

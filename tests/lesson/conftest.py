@@ -18,6 +18,7 @@ def compiled(tmp_path_factory):
     """`compiled(name)` is the course and that assignment, compiled from the repository's source."""
     root = tmp_path_factory.mktemp("lesson")
     shutil.copytree(REPOSITORY / "source", root / "source")
+    shutil.copytree(REPOSITORY / "checks", root / "checks")
     shutil.copy(REPOSITORY / "nbgrader_config.py", root)
     course = Course.open(root)
     return cache(lambda name: (course, compile_source(course, name).assignment(course, name)))

@@ -3,11 +3,13 @@
 import pytest
 from support import REPOSITORY
 
-from treegrade.lesson import bank
+from treegrade.grading.authoring import samples
 
 ASSIGNMENTS = sorted(path.name for path in (REPOSITORY / "source").iterdir() if any(path.glob("*.ipynb")))
 BANKS = {
-    name: bank.answers(name) for name in ASSIGNMENTS if (REPOSITORY / f"src/treegrade/lesson/bank/{name}.toml").exists()
+    name: samples.read(REPOSITORY, name)
+    for name in ASSIGNMENTS
+    if (REPOSITORY / f"checks/{name}/answers.toml").exists()
 }
 
 

@@ -3,9 +3,10 @@ from collections import Counter
 import pytest
 from support import REPOSITORY
 
+from checks import exit_ticket
+from treegrade.grading.authoring.rehearsal import Rehearsal
+from treegrade.judge import words
 from treegrade.judge.verdict import Mistake, Review
-from treegrade.lesson import exit_ticket, words
-from treegrade.lesson.rehearsal import Rehearsal
 
 # Model-written phrasings, parted by "|", under the outcome that each must have.
 PHRASINGS = {

@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 from support import REPOSITORY
 
-from treegrade.lesson.grow_a_tree import experiments
-from treegrade.lesson.grow_a_tree.claims import CLAIMS
-from treegrade.lesson.grow_a_tree.experiments import RESCALE, fit
-from treegrade.lesson.rehearsal import Rehearsal
+from checks.grow_a_tree import experiments
+from checks.grow_a_tree.claims import CLAIMS
+from checks.grow_a_tree.experiments import RESCALE, fit
+from treegrade.grading.authoring.rehearsal import Rehearsal
 
 REHEARSAL = Rehearsal(REPOSITORY, "grow_a_tree")
 SETUP = REHEARSAL.setup()

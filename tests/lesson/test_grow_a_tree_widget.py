@@ -6,8 +6,8 @@ import nbformat
 from playwright.sync_api import expect
 from support import REPOSITORY
 
-from treegrade.lesson.grow_a_tree.experiments import fit
-from treegrade.lesson.rehearsal import Rehearsal
+from checks.grow_a_tree.experiments import fit
+from treegrade.grading.authoring.rehearsal import Rehearsal
 
 CELLS = {
     cell.id: cell for cell in nbformat.read(REPOSITORY / "source/grow_a_tree/grow_a_tree.ipynb", as_version=4).cells

@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 from support import REPOSITORY
 
-from treegrade.lesson import bank
-from treegrade.lesson.impurity import by_hand, formulas
-from treegrade.lesson.rehearsal import Rehearsal, run
+from checks.impurity import by_hand, formulas
+from treegrade.grading.authoring import samples
+from treegrade.grading.authoring.rehearsal import Rehearsal, run
 
 LAB = Rehearsal(REPOSITORY, "impurity")
 CHAIN = ["gini", "split_impurity", "gain", "best_threshold", "best_split"]
@@ -67,7 +67,7 @@ def test_only_the_test_of_gini_has_its_prefix():
 
 @pytest.mark.parametrize("cell", CHAIN[:-1])
 def test_an_early_slip_never_costs_a_later_function(cell):
-    for answer in bank.answers("impurity")[cell]:
+    for answer in samples.read(REPOSITORY, "impurity")[cell]:
         variables = run([answer.source], LAB.solve("Ada"))
         for later in CHAIN[CHAIN.index(cell) + 1 :]:
             verdict = LAB.mark("Ada", variables, f"{later}_test")

@@ -1,8 +1,8 @@
 import pytest
 from support import REPOSITORY
 
-from treegrade.lesson.iris_regions import PETALS, SEPALS, fitted, mean_test, trace
-from treegrade.lesson.rehearsal import Rehearsal
+from checks.iris_regions import PETALS, SEPALS, fitted, mean_test, trace
+from treegrade.grading.authoring.rehearsal import Rehearsal
 
 
 @pytest.mark.parametrize(("depth", "figures"), {1: (0.648, 0.711, 2), 3: (0.962, 1, 5), 10: (0.990, 1, 8)}.items())

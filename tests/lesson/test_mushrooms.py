@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 from support import REPOSITORY
 
-from treegrade.lesson import mushrooms
-from treegrade.lesson.rehearsal import Rehearsal
+from checks import mushrooms
+from treegrade.grading.authoring.rehearsal import Rehearsal
 
 REHEARSAL = Rehearsal(REPOSITORY, "mushrooms")
 del REHEARSAL.steps["picture"]  # The bank's tests draw it, in a kernel.

@@ -6,9 +6,9 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
-from treegrade.lesson import terrible_tree as lesson
-from treegrade.lesson.rehearsal import Rehearsal
-from treegrade.lesson.tree_settings import BAD_SETTING, read_settings
+from checks import terrible_tree as lesson
+from checks.shared.tree_settings import BAD_SETTING, read_settings
+from treegrade.grading.authoring.rehearsal import Rehearsal
 
 NOTEBOOK = Rehearsal(Path(__file__).parents[2], "terrible_tree")
 

@@ -5,8 +5,8 @@ import pandas as pd
 import pytest
 from sklearn.tree import DecisionTreeClassifier
 
-from treegrade.lesson.rehearsal import Rehearsal
-from treegrade.lesson.tree_detective import depths as lesson
+from checks.tree_detective import depths as lesson
+from treegrade.grading.authoring.rehearsal import Rehearsal
 
 NOTEBOOK = Rehearsal(Path(__file__).parents[2], "tree_detective")
 COLUMNS = ["max_depth", "train_accuracy", "test_accuracy"]

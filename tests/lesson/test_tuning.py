@@ -5,8 +5,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from treegrade.lesson import tuning as lesson
-from treegrade.lesson.rehearsal import Rehearsal
+from checks import tuning as lesson
+from treegrade.grading.authoring.rehearsal import Rehearsal
 
 NOTEBOOK = Rehearsal(Path(__file__).parents[2], "tuning")
 

@@ -8,8 +8,8 @@ import sys
 import pytest
 from support import REPOSITORY, Classroom
 
+from treegrade.grading.authoring import samples
 from treegrade.grading.release import release
-from treegrade.lesson import bank
 
 DROP = """([name, text]) => {
     const dataTransfer = new DataTransfer();
@@ -21,6 +21,7 @@ DROP = """([name, text]) => {
 @pytest.fixture
 def course(tmp_path):
     shutil.copytree(REPOSITORY / "source" / "terrible_tree", tmp_path / "source" / "terrible_tree")
+    shutil.copytree(REPOSITORY / "checks", tmp_path / "checks")
     shutil.copy(REPOSITORY / "nbgrader_config.py", tmp_path)
     room = Classroom(tmp_path, "terrible_tree")
     if not room.course.sandbox.confine:
@@ -43,7 +44,7 @@ def test_a_round_with_several_teams(course, page, server):
 
     said = "".join(server.stdout.readline() for _ in range(5))
     home, board, desk = re.findall(r"http://127\.0\.0\.1:\S+", said)
-    entries = {entry.mistake: entry.source for entry in reversed(bank.answers(course.name)["terrible"])}
+    entries = {entry.mistake: entry.source for entry in reversed(samples.read(REPOSITORY, course.name)["terrible"])}
     page.goto(board)
     expect(page.locator("#stage")).to_have_text("0 handed in")
     code = page.locator(".code").inner_text()

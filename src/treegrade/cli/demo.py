@@ -24,8 +24,8 @@ def demo(folder: Path | None) -> None:
     assignments, and writes their feedback, reports and grades.
     """
     preload_kernels()
+    from treegrade.grading.authoring.simulate import CORE
     from treegrade.grading.course.compile import load
-    from treegrade.lesson.simulate import CORE
     from treegrade.web.feedback import write_feedback
     from treegrade.web.report import write_report
 
@@ -50,7 +50,7 @@ def demo(folder: Path | None) -> None:
 
 
 def _hand_in(course: "Course", assignments: list[str]) -> None:
-    from treegrade.lesson.simulate import students
+    from treegrade.grading.authoring.simulate import students
     from treegrade.lms.people import person
     from treegrade.lms.roster import Roster
     from treegrade.sandbox import folders
@@ -62,7 +62,7 @@ def _hand_in(course: "Course", assignments: list[str]) -> None:
     for name in assignments:
         released = (course.release(name) / f"{name}.ipynb").read_bytes()
         for student in simulated:
-            work = student.fill_in(name, released)
+            work = student.fill_in(course.root, name, released)
             if (name, student) == (assignments[0], simulated[-1]):
                 work = work[: len(work) // 2]  # One upload is cut off, to show what is held.
             folders.write(course.submitted(name, student.id), {f"{name}.ipynb": work})

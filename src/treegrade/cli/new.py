@@ -44,12 +44,9 @@ def create_course(folder: Path) -> "Course":
     package = Path(__file__).parents[1]
     # A wheel carries the course inside the package. In a checkout it is the repository.
     original = package / "course" if (package / "course").is_dir() else package.parents[1]
-    shutil.copytree(
-        original / "source",
-        folder / "source",
-        copy_function=shutil.copyfile,
-        ignore=shutil.ignore_patterns(".*", "__pycache__"),
-    )
+    for part in ("source", "checks"):
+        unwanted = shutil.ignore_patterns(".*", "__pycache__")
+        shutil.copytree(original / part, folder / part, copy_function=shutil.copyfile, ignore=unwanted)
     for name in STARTING_FILES:
         (folder / name).parent.mkdir(exist_ok=True)
         shutil.copyfile(original / name, folder / name)

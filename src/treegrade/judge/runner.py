@@ -16,8 +16,10 @@ from types import CodeType, SimpleNamespace
 from typing import Any
 
 from treegrade.errors import Held
+from treegrade.judge.library import FOLDER, Library, read_folder
 from treegrade.judge.verdict import NOT_ANSWERED, Crash, Mistake, Review, as_mistake
 from treegrade.sandbox.answers import answer
+from treegrade.sandbox.folders import Files
 from treegrade.sandbox.values import pack, unpack
 
 TOO_LARGE = Mistake("Answer too large", "The answer is far bigger than what the question asks for.")
@@ -55,9 +57,10 @@ class Judge:
         setup_source: str = "",
         secret: str = "",
         own_text: str = "",
+        checks: Files | None = None,
     ) -> None:
         """`own_text` is what the student has seen, and so may be quoted back to them."""
-        self.own_text = own_text
+        self.own_text, self.library = own_text, Library.of(checks or {})
         self.ask, self.read, self.setup_source, self.secret = ask, read, setup_source, secret
         self.name: Any = ""
         self.values: dict[str, str] = {}
@@ -71,7 +74,7 @@ class Judge:
         _seed()
         try:
             with warnings.catch_warnings(action="ignore"):
-                exec(_compiled(test), {"__name__": "hidden_test"})
+                exec(_compiled(test), {"__name__": "hidden_test", "__builtins__": self.library.builtins})
         except AssertionError as failure:
             mistake = as_mistake(failure)
             # Mistakes are often constants, which would hold on to every frame that raised them.
@@ -157,9 +160,15 @@ def current() -> Judge:
         os.write(getattr(sys.stderr, "_original_stdstream_copy", 2), message.encode())
         os._exit(1)
     namespace = vars(sys.modules["__main__"])
-    own = Judge(partial(answer, namespace), lambda name: Path(name).read_bytes())
+    own = Judge(partial(answer, namespace), lambda name: Path(name).read_bytes(), checks=_checks_nearby())
     own._setup = SimpleNamespace(**namespace)
     return own
+
+
+def _checks_nearby() -> Files:
+    """A source notebook runs in its own folder, somewhere below the course's."""
+    courses = (folder for folder in Path.cwd().parents if (folder / FOLDER).is_dir())
+    return next((read_folder(course / FOLDER) for course in courses), {})
 
 
 def _seed() -> None:

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import re
 from dataclasses import dataclass
 from fnmatch import fnmatch
 from functools import cache, cached_property
@@ -19,8 +20,12 @@ from treegrade.errors import UserError
 from treegrade.grading.course import database as tables
 from treegrade.grading.course.folder import Course, quiet
 from treegrade.grading.course.master import Master, Question, grade_id, is_fixed, judged_part
+from treegrade.judge import library
 from treegrade.sandbox.folders import Files
 from treegrade.sandbox.policy import Policy
+
+# In checks/<assignment>/. They help to write an assignment, and have no bearing on marks.
+SAMPLES_FILE, VARIANTS_FILE = "answers.toml", "variants.py"
 
 
 @dataclass
@@ -33,6 +38,7 @@ class Assignment:
     policy: Policy
     secret: str
     db_url: str
+    checks: Files  # The part of the course's checks/ that its tests can reach.
 
     @property
     def questions(self) -> list[Question]:
@@ -64,7 +70,7 @@ class Assignment:
             or "points" in cell.metadata.get("nbgrader", {})
         ]
         points = [question.points for question in self.questions]
-        return digest({"": json.dumps([marked, points]).encode(), **self.files})
+        return digest({"": json.dumps([marked, points, digest(self.checks)]).encode(), **self.files})
 
     @cached_property
     def grader_digest(self) -> str:
@@ -86,7 +92,7 @@ def digest(files: Files) -> str:
 @cache
 def _code_digest() -> str:
     package = Path(treegrade.__file__).parent
-    marking = (path for part in ("grading", "judge", "lesson", "sandbox") for path in (package / part).rglob("*.py"))
+    marking = (path for part in ("grading", "judge", "sandbox") for path in (package / part).rglob("*.py"))
     return digest({path.relative_to(package).as_posix(): path.read_bytes() for path in marking})
 
 
@@ -120,7 +126,31 @@ def build(
         masters[title] = Master(title, notebook, sources, checksums, {k: v for k, v in hidden.items() if v}, earlier)
     editable = autograde(course).exclude_overwriting.get(name, [])
     files = _shipped_files(course, name)
-    return Assignment(name, masters, files, editable, course.config, course.policy(), secret, course.directory.db_url)
+    checks = _checks(course, name, [test for master in masters.values() for test in master.judged.values()])
+    policy, db_url = course.policy(), course.directory.db_url
+    return Assignment(name, masters, files, editable, course.config, policy, secret, db_url, checks)
+
+
+def _checks(course: Course, name: str, tests: list[str]) -> Files:
+    """Another assignment's folder is left out unless it is imported, so that an edit there regrades nothing here."""
+    if not tests:
+        return {}
+    files = library.read_folder(course.root / library.FOLDER)
+    unused = set(course.assignments()) - {name}
+    while True:
+        kept = {
+            path: content
+            for path, content in files.items()
+            if path.partition("/")[0] not in unused and Path(path).name not in (SAMPLES_FILE, VARIANTS_FILE)
+        }
+        code = "\n".join([*tests, *(content.decode(errors="replace") for content in kept.values())])
+        mention = r"(checks[./]|from \.+|from (checks|\.+) import [\w, (]*)\b({}|{})\b"
+        used = {
+            other for other in unused if re.search(mention.format(library.python_name(other), re.escape(other)), code)
+        }
+        if not used:
+            return kept
+        unused -= used
 
 
 def autograde(course: Course) -> Autograde:

@@ -144,7 +144,10 @@ class Course:
         private = [
             self.root,
             *(self.root / step for step in steps),
-            *(self.root / name for name in (CONFIG, "attempts", "reports", "upload", "deadlines.toml", ".git")),
+            *(
+                self.root / name
+                for name in (CONFIG, "checks", "attempts", "reports", "upload", "deadlines.toml", ".git")
+            ),
             *([self.database_file, self.database_file.parent / "backups"] if self.database_file else []),
             self.config.Exchange.get("root", Exchange.root.default_value),
             Path.home(),

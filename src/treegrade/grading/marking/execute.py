@@ -100,6 +100,7 @@ class RunNotebook(Execute):
             self.master.sources.get(SETUP_CELL, ""),
             assignment.secret,
             "\n".join(cell.source for cell in nb.cells if not is_test(cell)),
+            assignment.checks,
         )
         try:
             for index, cell in enumerate(nb.cells):

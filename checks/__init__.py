@@ -1,0 +1,1 @@
+"""The answer keys: one folder for each assignment. Students never get this folder."""

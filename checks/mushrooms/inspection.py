@@ -1,0 +1,200 @@
+"""The questions on reading a tree and handing it over: rules, importances and the saved files."""
+
+import re
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.tree import export_text
+
+from checks.mushrooms.reference import KEY_DEPTH, Lab
+from checks.shared.curves import same
+from treegrade.judge.reading import close, fold, items, number, share, single, wrong_form
+from treegrade.judge.verdict import NOT_ANSWERED, Crash, Mistake, all_of
+
+# Deep splits tie, so another random_state hands this much from one minor feature to another.
+TIES_IN_IMPORTANCE = 0.04
+
+UNNAMED_RULES = Mistake(
+    "Rules without names",
+    "Nobody can look for `feature_8` on a mushroom. Pass `feature_names`.",
+    credit=0.5,
+    reteach="Rules are readable only with the features' names: pass feature_names.",
+)
+OTHER_RULES = Mistake(
+    "Rules of another tree",
+    "Export the tree of depth 2, fitted on the whole training set.",
+    reteach="Give each tree its own name, so that a tree left over from a loop is not used by accident.",
+)
+FROM_ONE = Mistake(
+    "Counts from one",
+    "One word is missing. Which number does the first word have?",
+    reteach="The codes start at 0, so 'at most 3.5' covers four values.",
+)
+OTHER_BRANCH = Mistake(
+    "The other branch",
+    "For these words the first comparison is false.",
+    reteach="A row goes left when the comparison is true.",
+)
+WRONG_WORDS = Mistake(
+    "Wrong words",
+    "Look up the root's feature in `VALUES`. A word's number is its position in that list.",
+    reteach="Decode one threshold together: a split on numbered words means 'is it one of these?'.",
+)
+UNNAMED_IMPORTANCES = Mistake(
+    "Importances without names",
+    "The numbers are right. Now label each with its feature.",
+    credit=0.5,
+    reteach="feature_importances_ follows the order of the columns: pair it with their names.",
+)
+OUT_OF_STEP = Mistake(
+    "Names and values out of step",
+    "The numbers are right, but sit beside the wrong names. Did you sort before labelling?",
+    reteach="Label first and sort afterwards, so that names and values move together.",
+)
+OTHER_IMPORTANCES = Mistake(
+    "Importances of another tree",
+    "Close, but this is not the tree of depth 5 fitted on the training set.",
+    credit=0.5,
+    reteach="Importances belong to one fitted tree. Change its depth or its rows and they change.",
+)
+WRONG_IMPORTANCES = Mistake(
+    "Wrong importances",
+    "Read `feature_importances_` from the fitted tree of depth 5.",
+    reteach="An importance is a feature's share of the impurity that the tree's splits remove.",
+)
+WHOLE_FEATURE = Mistake(
+    "A feature, not a column",
+    "Right feature. Which of its one-hot columns is it?",
+    credit=0.5,
+    reteach="One-hot encoding gives each value a column, and so an importance, of its own.",
+)
+NOT_LEADER = Mistake(
+    "Not the one-hot leader",
+    "Fit a new tree on `X_onehot`, and label its importances with that table's columns.",
+    reteach="Importances depend on the encoding: the same mushrooms give a different leader.",
+)
+WRONG_SHARE = Mistake(
+    "Wrong share",
+    "Give the largest importance in the one-hot tree, to at least 2 decimals.",
+    reteach="Importances add up to 1, so each is a share of the impurity removed.",
+)
+BLANK_PICTURE = Mistake(
+    "Saved a blank picture",
+    "The file is there, but it shows no tree. Look at the order of your last lines.",
+    reteach="In a notebook plt.show() closes the figure, so save first and show afterwards.",
+)
+NOT_FITTED = Mistake(
+    "No fitted tree in the file",
+    "What you saved cannot predict `X_test`. Save the tree itself, after fitting it on `X_train` (not `X_onehot`).",
+    reteach="joblib saves an object as it is at that moment: fit first, then dump.",
+)
+OTHER_MODEL = Mistake(
+    "Saved another tree",
+    "The saved tree is not the one of depth 5 fitted on the training set.",
+    reteach="Check a reloaded model by comparing its predictions with the original's.",
+)
+WRONG_ERRORS = Mistake(
+    "Counts the wrong errors",
+    "Count only the test rows whose true label is poisonous and whose prediction is edible.",
+    reteach="Accuracy treats both kinds of error alike. Here one wastes a meal and the other poisons you.",
+)
+
+
+def check_rules(value: Callable[[str], Any], lab: Lab) -> None:
+    tree = lab.trees[2]
+
+    def comparisons(text: Any) -> list[tuple[str, int]]:
+        found = re.findall(r"(?<!\S)(\S+) +<= +(\d{1,9})", str(text))
+        return [(name, int(code)) for name, code in found]
+
+    def text() -> None:
+        found = comparisons(value("rules"))
+        if found != comparisons(export_text(tree, feature_names=lab.features)):
+            raise UNNAMED_RULES if found == comparisons(export_text(tree)) else OTHER_RULES
+
+    def words() -> None:
+        answer = value("left_values")
+        typed = re.findall(r"\w+", answer) if isinstance(answer, str) else items(answer, "a list of words")
+        found = {fold(word).replace("grey", "gray") for word in typed}
+        values = lab.values[lab.features[tree.tree_.feature[0]]]
+        cut = int(tree.tree_.threshold[0]) + 1
+        if found == set(values[cut:]):
+            raise OTHER_BRANCH
+        if found != set(values[:cut]):
+            raise FROM_ONE if found == set(values[: cut - 1]) else WRONG_WORDS
+
+    all_of(text, words)
+
+
+def check_importances(answer: Any, lab: Lab) -> None:
+    expected, form = lab.importances.to_numpy(), "a Series or a dict from feature name to importance"
+    if isinstance(answer, pd.DataFrame) and answer.shape[1] in (1, 2):
+        answer = (answer.set_index(answer.columns[0]) if answer.shape[1] == 2 else answer).iloc[:, 0]
+    named = {}
+    if isinstance(answer, dict | pd.Series):
+        named = {fold(name): importance for name, importance in answer.items()}
+    is_named = any(fold(name) in named for name in lab.features)
+    listed = [named.get(fold(name), 0) for name in lab.features] if is_named else items(answer, form)
+    if len(listed) != len(expected):
+        raise wrong_form(form)
+    found = np.array([number(importance) for importance in listed])
+    if found.sum() > 50:
+        found /= 100
+    if not same(found, expected, TIES_IN_IMPORTANCE):
+        if same(np.sort(found), np.sort(expected), TIES_IN_IMPORTANCE):
+            raise OUT_OF_STEP
+        raise OTHER_IMPORTANCES if same(found, expected, 0.15) else WRONG_IMPORTANCES
+    if not close(found.max(), expected.max(), decimals=2):
+        raise OTHER_IMPORTANCES
+    if not is_named:
+        raise UNNAMED_IMPORTANCES
+
+
+def check_onehot(value: Callable[[str], Any], lab: Lab) -> None:
+    leader = str(lab.onehot_importances.idxmax())
+
+    def name() -> None:
+        found = fold(single(value("onehot_top")))
+        if found != fold(leader):
+            raise WHOLE_FEATURE if found == fold(leader.partition("_")[0]) else NOT_LEADER
+
+    def importance() -> None:
+        if not close(share(value("onehot_share")), lab.onehot_importances[leader], decimals=2):
+            raise WRONG_SHARE
+
+    all_of(name, importance)
+
+
+def check_picture(saved_picture: Callable[[], Any]) -> None:
+    greys = items(saved_picture())
+    if not greys:
+        raise Mistake(NOT_ANSWERED, "Nothing was saved to `PICTURE_FILE`.")
+    if len({number(grey) for grey in greys}) < 3:
+        raise BLANK_PICTURE
+
+
+def check_saved_model(saved_predictions: Callable[[], Any], value: Callable[[str], Any], lab: Lab) -> None:
+    X, y = lab.test
+    expected = lab.trees[KEY_DEPTH].predict(X)
+    counts = [np.sum(expected < y)]
+
+    def model() -> None:
+        try:
+            found = np.array([number(label) for label in items(saved_predictions())])
+        except Crash:
+            raise NOT_FITTED from None
+        if not found.size:
+            raise Mistake(NOT_ANSWERED, "Nothing was saved to `MODEL_FILE`.")
+        if found.shape != y.shape:
+            raise NOT_FITTED
+        counts.append(np.sum(found < y))  # A right count for the wrong tree keeps its marks.
+        if np.sum(found != expected) > 1:  # A tie between splits decides one row.
+            raise OTHER_MODEL
+
+    def count() -> None:
+        if number(value("missed")) not in counts:
+            raise WRONG_ERRORS
+
+    all_of(model, count)

@@ -1,0 +1,130 @@
+"""The experiment on depth: its table, and the depth to ship."""
+
+from types import SimpleNamespace
+from typing import Any
+
+import numpy as np
+from sklearn.tree import DecisionTreeClassifier
+
+from treegrade.judge.reading import COMPUTED, Later, number
+from treegrade.judge.tables import Table, read_table
+from treegrade.judge.verdict import Mistake, all_of
+
+DEPTHS = (1, 2, 3, 5, 10)
+BEST_DEPTH = 2  # In every variant: the pool is selected for it.
+
+NOT_THESE_TREES = Mistake(
+    "Table does not match your data",
+    "Fit a new tree on your own training plants for each depth. If you changed NAME, run everything again.",
+    reteach="For each depth: make a tree, fit it on the training rows, then score it on both sets.",
+)
+SWAPPED = Mistake(
+    "Training and test swapped",
+    "Check which accuracy goes in which column.",
+    0.5,
+    "Sanity-check a table: a deep tree should do best on the rows that it learned from.",
+)
+SCORED_TWICE = Mistake(
+    "Scores the training rows twice",
+    "Your two columns are the same. Which rows should the test accuracy come from?",
+    0.25,
+    "A test score has to come from rows that the tree did not learn from.",
+)
+FITS_ON_TEST = Mistake(
+    "Fits on the test rows",
+    "A tree must learn from the training plants alone. Look at what you pass to `fit`.",
+    0.25,
+    "Call fit once, on the training rows. Fitting on the test rows turns them into training rows.",
+)
+MISSING_DEPTHS = Mistake(
+    "Depths missing from the table",
+    "The table needs a row for each of the five depths in the question.",
+    reteach="Append inside the loop, and read the finished table before moving on.",
+)
+ONE_SLIP = Mistake(
+    "One number is off",
+    "All but one of your numbers are right. Let the code fill the table instead of typing it.",
+    0.75,
+    "Collect results in code. Retyping numbers is where slips creep in.",
+)
+UNSEEDED = Mistake(
+    "Ties broken differently",
+    "Your shallow trees are right and the deep ones differ a little. Give every tree `random_state=0`.",
+    0.75,
+    "Deep in a tree many splits tie. random_state fixes the choice, so that a result can be repeated.",
+)
+BY_TRAINING = Mistake(
+    "Chooses depth by training accuracy",
+    "The garden centre cares about plants that the tree has not seen. Which line shows those?",
+    reteach="Training accuracy always votes for the deepest tree. Choose by held-back data.",
+)
+NOT_THE_PEAK = Mistake(
+    "Misreads the test curve",
+    "Follow the test accuracy from one depth to the next. Where does it turn?",
+    reteach="Trace the test curve with the class: it climbs, peaks and falls. Ship the peak.",
+)
+
+
+def experiment(data: SimpleNamespace, random_state: int = 0, fit_on_test: bool = False) -> Table:
+    """Training and test accuracy at each depth."""
+    train = data.X_train.to_numpy(np.float32), data.y_train.to_numpy()
+    test = data.X_test.to_numpy(np.float32), data.y_test.to_numpy()
+    table: Table = {}
+    for depth in DEPTHS:
+        tree = DecisionTreeClassifier(max_depth=depth, random_state=random_state)
+        tree.fit(*(test if fit_on_test else train))
+        table[depth] = tuple(float((tree.predict(X) == y).mean()) for X, y in (train, test))
+    return table
+
+
+def _read_results(answer: Any) -> Table:
+    return read_table(answer, DEPTHS, ("train", "test"), "a table of depths, each with its two accuracies")
+
+
+def check_results(answer: Any, data: SimpleNamespace) -> None:
+    table = _read_results(answer)
+    if not table:
+        raise MISSING_DEPTHS
+    found = np.array(list(table.values()))
+    decimals = 2 if np.allclose(found, found.round(2), rtol=0, atol=COMPUTED) else 3
+
+    def agree(reference: Table, given: np.ndarray = found) -> np.ndarray:
+        return np.abs(given - [reference[depth] for depth in table]) <= 0.5 / 10**decimals + COMPUTED
+
+    reference = experiment(data)
+    right = agree(reference)
+    if len(table) < len(DEPTHS):
+        # The two shallow rows are much the same for everyone, so they earn nothing alone.
+        raise MISSING_DEPTHS.worth(sum(depth > BEST_DEPTH for depth in table) / 4 if right.all() else 0)
+    if right.all() or any(agree(experiment(data, habit)).all() for habit in (42, 1)):
+        return
+    if agree(reference, found[:, ::-1]).all():
+        raise SWAPPED
+    if right[:, 0].all() and (found[:, 0] == found[:, 1]).all():
+        raise SCORED_TWICE
+    if agree(experiment(data, fit_on_test=True))[:, 1].all():
+        raise FITS_ON_TEST
+    if (~right).sum() == 1:
+        raise ONE_SLIP
+    # Tied splits fit the training rows equally well, and part ways only on the test rows.
+    shallow = np.array(list(table)) <= 5
+    if right[shallow, 0].all() and np.allclose(found, [reference[depth] for depth in table], atol=0.1):
+        raise UNSEEDED
+    raise NOT_THESE_TREES
+
+
+def check_ship(last_helpful_depth: Later, ship_depth: Later, results: Later) -> None:
+    """The true peak is right, and so is a faithful reading of the student's own table."""
+    try:
+        own = {depth: scores[1] for depth, scores in sorted(_read_results(results()).items())}
+    except Mistake:
+        own = {}
+    peaks = [depth for depth in own if own[depth] == max(own.values())]
+    rises = [after for before, after in zip(own, list(own)[1:], strict=False) if own[after] > own[before]]
+
+    def expect(answer: Later, from_own_table: list[float]) -> None:
+        depth = number(answer())
+        if depth != BEST_DEPTH and depth not in from_own_table:
+            raise BY_TRAINING if depth >= DEPTHS[-1] else NOT_THE_PEAK
+
+    all_of(lambda: expect(last_helpful_depth, rises[-1:]), lambda: expect(ship_depth, peaks[:1]))

@@ -1,0 +1,72 @@
+"""Reads a table of accuracies, one row for each value of a setting, from any reasonable container."""
+
+import re
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from treegrade.judge.reading import items, number, share, wrong_form
+from treegrade.judge.verdict import Mistake
+
+SETTING = "depth|samples|split$|leaf|alpha|setting|value"
+MAX_ROWS = 500
+
+Table = dict[float, tuple[float, ...]]
+
+
+def read_table(answer: Any, grid: Sequence[float], columns: Sequence[str], expected: str) -> Table:
+    """The rows for the values in `grid`; others are dropped.
+
+    `columns` are patterns for the names of the accuracies. Without names, they are taken in order.
+    """
+    try:
+        rows = list(_rows(answer, expected))
+        if len(rows) > MAX_ROWS:
+            raise wrong_form(expected)
+        table: Table = {}
+        for place, (key, cells) in enumerate(rows):
+            setting, scores = _split(key, cells, columns)
+            if setting is None and key is None and len(rows) == len(grid):
+                setting = grid[place]
+            for value in grid:
+                if setting is not None and abs(number(setting) - value) < 1e-9:
+                    table[value] = tuple(share(score) for score in scores)
+    except (Mistake, ValueError):
+        raise wrong_form(expected) from None
+    return table
+
+
+def _rows(answer: Any, expected: str) -> Iterator[tuple[Any, Any]]:
+    """Each row with its key, which is None where the container gives only its place."""
+    if isinstance(answer, pd.DataFrame | pd.Series):
+        labelled = list(answer.index) != list(range(len(answer)))
+        rows = answer.to_dict("records") if isinstance(answer, pd.DataFrame) else answer.tolist()
+        return zip(answer.index if labelled else [None] * len(rows), rows, strict=True)
+    if isinstance(answer, dict):
+        if not answer or any(not isinstance(key, str) or re.match(r"\s*\d", key) for key in answer):
+            return iter(answer.items())
+        lines = zip(*(items(column) for column in answer.values()), strict=True)
+        return ((None, dict(zip(answer, line, strict=True))) for line in lines)
+    if isinstance(answer, np.ndarray) and answer.ndim == 2:
+        answer = answer.tolist()
+    return ((None, row) for row in items(answer, expected))
+
+
+def _split(key: Any, cells: Any, columns: Sequence[str]) -> tuple[Any, list[Any]]:
+    """A row's setting and its accuracies."""
+    if isinstance(cells, dict):
+
+        def named(pattern: str) -> list[Any]:
+            return [cell for name, cell in cells.items() if re.search(pattern, str(name), re.IGNORECASE)]
+
+        if all(map(named, columns)):
+            return [*named(SETTING), key][0], [named(pattern)[0] for pattern in columns]
+        cells = list(cells.values())
+    row = items(cells) if isinstance(cells, list | tuple | np.ndarray | pd.Series) else [cells]
+    if len(row) == len(columns):
+        return key, row
+    if len(row) == len(columns) + 1:
+        return row[0], row[1:]
+    raise ValueError("a row of the wrong length")

@@ -1,1 +1,0 @@
-"""All that knows about trees: reference answers, known mistakes and simulated students."""
