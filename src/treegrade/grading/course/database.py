@@ -1,4 +1,4 @@
-"""nbgrader's gradebook, with two tables of our own that nbgrader ignores."""
+"""nbgrader's gradebook, with tables of our own that nbgrader ignores."""
 
 import secrets
 import sqlite3
@@ -13,7 +13,6 @@ from sqlalchemy import (
     URL,
     Column,
     Connection,
-    Engine,
     MetaData,
     String,
     Table,
@@ -22,10 +21,11 @@ from sqlalchemy import (
     inspect,
     select,
 )
+from sqlalchemy.schema import SchemaItem
 
 from treegrade.errors import UserError
 
-FORMAT = 1
+FORMAT = 2
 
 _nbgrader = api.Base.metadata.tables
 students, assignments = _nbgrader["student"], _nbgrader["assignment"]
@@ -34,10 +34,16 @@ submissions, submitted_notebooks = _nbgrader["submitted_assignment"], _nbgrader[
 grades, comments = _nbgrader["grade"], _nbgrader["comment"]
 
 _ours = MetaData()
-settings = Table("treegrade_setting", _ours, Column("key", String(255), primary_key=True), Column("value", JSON))
-records = Table(
-    "treegrade_record",
-    _ours,
+
+
+def define_table(name: str, *columns: SchemaItem) -> Table:
+    """Declare the table `treegrade_<name>` at the top of any module. A gradebook that lacks it gets it on next use."""
+    return Table(f"treegrade_{name}", _ours, *columns)
+
+
+settings = define_table("setting", Column("key", String(255), primary_key=True), Column("value", JSON))
+records = define_table(
+    "record",
     Column("id", String(32), primary_key=True),  # Of the submitted notebook.
     Column("fingerprint", String(255)),
     Column("record", JSON),
@@ -45,22 +51,47 @@ records = Table(
 _alembic = Table("alembic_version", MetaData(), Column("version_num", String(32), nullable=False))
 
 
-def connect(url: URL) -> Engine:
-    is_sqlite = url.get_backend_name() == "sqlite"
-    engine = create_engine(url, connect_args={"timeout": 60, "isolation_level": None} if is_sqlite else {})
-    if is_sqlite:
-        # Python's driver would begin only at the first write, after the reads that the write rests on.
-        event.listen(engine, "begin", lambda db: db.exec_driver_sql("BEGIN IMMEDIATE"))
-    with engine.begin() as db:
-        if not inspect(db).get_table_names():
-            _create(db)
-        _ours.create_all(db)
-        if setting(db, "format") is None:
-            put_setting(db, "format", FORMAT)
-            put_setting(db, "secret", secrets.token_hex(16))
-        if setting(db, "format") > FORMAT:
-            raise UserError(f"{url.database} was written by a later treegrade. Upgrade treegrade to open it.")
-    return engine
+class Database:
+    """An open gradebook, with one engine for transactions that write and one for those that only read."""
+
+    def __init__(self, url: URL) -> None:
+        is_sqlite = url.get_backend_name() == "sqlite"
+        options = {"timeout": 60, "isolation_level": None} if is_sqlite else {}
+        self.writer = create_engine(url, connect_args=options)
+        self.reader = create_engine(url, connect_args=options) if is_sqlite else self.writer
+        if is_sqlite:
+            # Python's driver would begin only at the first write, after the reads that the write rests on.
+            event.listen(self.writer, "begin", lambda db: db.exec_driver_sql("BEGIN IMMEDIATE"))
+            event.listen(self.reader, "begin", lambda db: db.exec_driver_sql("BEGIN"))
+            event.listen(self.reader, "connect", lambda db, _: db.execute("PRAGMA query_only = ON"))
+        self._tables: set[str] = set()
+        self.prepare()
+
+    def prepare(self) -> None:
+        """Create what the gradebook lacks. Modules are imported late, so a table may be declared after it opens."""
+        declared = set(_ours.tables)
+        if declared <= self._tables:
+            return
+        with self.reader.connect() as db:
+            present = set(inspect(db).get_table_names())
+            stored = setting(db, "format") if settings.name in present else None
+        if stored and stored > FORMAT:
+            raise UserError(
+                f"{self.writer.url.database} was written by a later treegrade. Upgrade treegrade to open it."
+            )
+        if stored != FORMAT or not declared <= present:
+            with self.writer.begin() as db:
+                _bring_up_to_date(db)
+        self._tables = declared
+
+
+def _bring_up_to_date(db: Connection) -> None:
+    if not inspect(db).get_table_names():
+        _create(db)
+    _ours.create_all(db)
+    put_setting(db, "format", FORMAT)
+    if setting(db, "secret") is None:
+        put_setting(db, "secret", secrets.token_hex(16))
 
 
 def _create(db: Connection) -> None:

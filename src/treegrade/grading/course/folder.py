@@ -14,7 +14,7 @@ from jupyter_core.paths import jupyter_config_path
 from nbgrader.apps.baseapp import NbGrader
 from nbgrader.coursedir import CourseDirectory
 from nbgrader.exchange.default import Exchange
-from sqlalchemy import Engine, make_url
+from sqlalchemy import Connection, Engine, make_url
 from traitlets.config import Config
 
 from treegrade.errors import UserError
@@ -24,6 +24,8 @@ from treegrade.sandbox import confine
 from treegrade.sandbox.policy import Policy
 
 CONFIG = "nbgrader_config.py"
+CHECKS = "checks"
+_PRIVATE = (CONFIG, CHECKS, "attempts", "backups", "reports", "upload", "deadlines.toml", ".git")
 
 # nbgrader's steps report through logging. Commands say what matters themselves.
 quiet = logging.getLogger("treegrade.nbgrader")
@@ -70,6 +72,9 @@ class Course:
     def release(self, assignment: str) -> Path:
         return self._path(self.directory.release_directory, ".", assignment)
 
+    def checks(self, assignment: str) -> Path:
+        return self.root / CHECKS / assignment
+
     def submitted(self, assignment: str, student: str) -> Path:
         return self._path(self.directory.submitted_directory, student, assignment)
 
@@ -113,14 +118,24 @@ class Course:
         url = make_url(self.directory.db_url)
         return self.root / url.database if url.get_backend_name() == "sqlite" and url.database else None
 
-    @cached_property
+    @property
     def db(self) -> Engine:
-        """The gradebook, created if the course has none."""
+        """The gradebook, created if the course has none. `with course.db.begin() as db` takes its write lock."""
+        self._database.prepare()
+        return self._database.writer
+
+    def read(self) -> Connection:
+        """`with course.read() as db` sees one state of the gradebook, without the write lock, and cannot write."""
+        self._database.prepare()
+        return self._database.reader.connect()
+
+    @cached_property
+    def _database(self) -> database.Database:
         url = make_url(self.directory.db_url)
         if self.database_file:
             self.database_file.parent.mkdir(parents=True, exist_ok=True)
             url = url.set(database=str(self.database_file))
-        return database.connect(url)
+        return database.Database(url)
 
     @contextlib.contextmanager
     def lock(self, on_wait: Callable[[], object] = lambda: None) -> Iterator[None]:
@@ -144,10 +159,7 @@ class Course:
         private = [
             self.root,
             *(self.root / step for step in steps),
-            *(
-                self.root / name
-                for name in (CONFIG, "checks", "attempts", "reports", "upload", "deadlines.toml", ".git")
-            ),
+            *(self.root / name for name in _PRIVATE),
             *([self.database_file, self.database_file.parent / "backups"] if self.database_file else []),
             self.config.Exchange.get("root", Exchange.root.default_value),
             Path.home(),
