@@ -74,3 +74,10 @@ def jupyter_lab(tmp_path_factory):
     for server in servers:
         server.terminate()
         server.wait(PATIENCE)
+
+
+def signed_in_client(app, token=None):
+    """A Flask test client for the instructor, or for the marker whose link has `token`."""
+    client = app.test_client()
+    client.get("/course", query_string={"token": token or app.config["ACCESS"].token})
+    return client

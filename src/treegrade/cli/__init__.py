@@ -12,7 +12,7 @@ import click
 
 from treegrade.errors import UserError
 
-COMMANDS = ["demo", "new", "release", "collect", "grade", "review", "feedback", "report", "export", "live"]
+COMMANDS = ["demo", "new", "desk", "release", "collect", "grade", "review", "feedback", "report", "export", "live"]
 
 
 class Commands(click.Group):

@@ -1,13 +1,27 @@
 """What every page about a graded assignment starts from."""
 
 import re
+from functools import lru_cache
 
 from treegrade.errors import UserError
 from treegrade.grading.course.assignment import Assignment
+from treegrade.grading.course.compile import load
 from treegrade.grading.course.folder import Course
 from treegrade.grading.course.master import Master
 from treegrade.grading.gradebook import late
 from treegrade.grading.gradebook.results import Result, results
+
+
+def released(course: Course, name: str) -> Assignment:
+    """The assignment, read again only when its release or the course's checks have changed."""
+    name = course.find(name)
+    files = sorted([*course.release(name).glob("*.ipynb"), *(course.root / "checks").rglob("*.*")])
+    return _load(course, name, tuple(path.stat().st_mtime_ns for path in files if path.suffix != ".pyc"))
+
+
+@lru_cache(maxsize=64)
+def _load(course: Course, name: str, changed_at: tuple[int, ...]) -> Assignment:
+    return load(course, name)
 
 
 def graded_class(course: Course, assignment: Assignment) -> list[Result]:

@@ -8,7 +8,7 @@ import os
 import secrets
 import socket
 import threading
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterator, Sequence
 from typing import Any, TypeVar
 from urllib.parse import urlsplit
 
@@ -20,7 +20,8 @@ from werkzeug.exceptions import HTTPException
 from treegrade.errors import UserError
 from treegrade.web.render import STATIC, render
 
-LOOPBACK = "127.0.0.1"
+LOOPBACK, EVERY_NETWORK = "127.0.0.1", "0.0.0.0"
+MAX_UPLOAD = 4 * 2**30
 HEADERS = {
     "Content-Security-Policy": (
         "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' data:; connect-src 'self'; "
@@ -100,27 +101,44 @@ def _is_our_name(host: str, names: set[str]) -> bool:
         return False
 
 
+def listen(host: str, ports: Sequence[int]) -> socket.socket:
+    """On the first of the ports that is free. Port 0 is any free one."""
+    for port in ports:
+        try:
+            return socket.create_server((host, port))
+        except OSError as error:
+            cause = "it is taken" if error.errno == errno.EADDRINUSE else os.strerror(error.errno or 0).lower()
+    raise UserError(f"Cannot listen on port {port} of {host}: {cause}. Choose another with --port.")
+
+
 @contextlib.contextmanager
-def serving(app: Flask, port: int = 0, host: str = LOOPBACK, **options: Any) -> Iterator[int]:
-    """Serve from other threads while the block runs. Yields the port: any free one for 0. `options` are waitress's."""
-    try:
-        listener = socket.create_server((host, port))
-    except OSError as error:
-        cause = "it is taken" if error.errno == errno.EADDRINUSE else os.strerror(error.errno or 0).lower()
-        raise UserError(f"Cannot listen on port {port} of {host}: {cause}. Choose another with --port.") from error
+def serve(app: Flask, listener: socket.socket, **options: Any) -> Iterator[None]:
+    """Serve from other threads while the block runs. `options` are waitress's."""
     logging.getLogger("waitress.queue").setLevel(logging.ERROR)  # A queue is normal when a class arrives at once.
     channels: dict[int, Any] = {}
-    # Waitress stores a whole body before Flask sees it. The margin lets Flask explain a near miss.
-    options.setdefault("max_request_body_size", 2 * app.config["MAX_CONTENT_LENGTH"])
-    server = create_server(app, channels, sockets=[listener], ident="treegrade", asyncore_use_poll=True, **options)
+    defaults = {
+        "ident": "treegrade",
+        "asyncore_use_poll": True,
+        "threads": 8,
+        "max_request_body_size": MAX_UPLOAD,  # Waitress stores a whole body before Flask sees it.
+        "clear_untrusted_proxy_headers": False,  # They show that a request is not from this computer after all.
+    }
+    server = create_server(app, channels, sockets=[listener], **defaults | options)
     thread = threading.Thread(target=server.run, daemon=True)
     thread.start()
     try:
-        yield listener.getsockname()[1]
+        yield
     finally:
         server.task_dispatcher.shutdown()
         server.trigger.pull_trigger(lambda: wasyncore.close_all(channels))
         thread.join(5)
+
+
+@contextlib.contextmanager
+def serving(app: Flask, port: int = 0, host: str = LOOPBACK, **options: Any) -> Iterator[int]:
+    options.setdefault("max_request_body_size", 2 * app.config["MAX_CONTENT_LENGTH"])
+    with listen(host, [port]) as listener, serve(app, listener, **options):
+        yield listener.getsockname()[1]
 
 
 def instructor_url(app: Flask, port: int, path: str = "/") -> str:
