@@ -28,6 +28,11 @@ class AutoGrade:
     facts: dict[str, Any] = field(default_factory=dict)
     # A manual mark that was given to another version of the answer: `marks`, `extra`, `comment` and `answer_digest`.
     earlier: dict[str, Any] | None = None
+    cause: str = ""  # The id of the cell where the failure began, if that is not the test itself.
+    # The cells that behaved otherwise for the student: each one's `cell` id, `source`, `saved` output and `ours`.
+    runs: list[dict[str, str]] = field(default_factory=list)
+    needs: str = ""  # What the instructor could install or allow, so that the answer runs here.
+    points: float | None = None  # What the question was worth. Format 1 did not record it.
 
 
 @dataclass
