@@ -25,18 +25,23 @@ class Workers:
     def __init__(self, executor: Executor, count: int, assignment: Assignment, *gave_up: type[Exception]) -> None:
         self.executor, self.count = executor, count
         self.gave_up = gave_up  # What the executor raises for a job that has killed several workers.
-        # cloudpickle also carries the classes that a course defines in its config file.
-        self.assignment = cloudpickle.dumps(assignment)
+        self.assignment = pickled(assignment)
 
-    def submit(self, student: str, work: Work) -> "Future[Outcome]":
-        return self.executor.submit(_grade, self.assignment, student, work)
+    def submit(self, student: str, work: Work, assignment: bytes | None = None) -> "Future[Outcome]":
+        """`assignment` is another than the one for which the workers were started, from `pickled`."""
+        return self.executor.submit(_grade, assignment or self.assignment, student, work)
+
+
+def pickled(assignment: Assignment) -> bytes:
+    """cloudpickle also carries the classes that a course defines in its config file."""
+    return bytes(cloudpickle.dumps(assignment))
 
 
 def _grade(assignment: bytes, student: str, work: Work) -> Outcome:
     return grade_work(_unpickled(assignment), student, work)
 
 
-_unpickled = lru_cache(maxsize=1)(cloudpickle.loads)
+_unpickled = lru_cache(maxsize=16)(cloudpickle.loads)
 
 
 def default_count(assignment: Assignment) -> int:
@@ -54,13 +59,12 @@ def local(assignment: Assignment, count: int) -> Iterator[Workers]:
             kernels.warm_up()
     launcher_for("")
     context = multiprocessing.get_context("fork" if CAN_FORK else "spawn")
-    others = set(multiprocessing.active_children())
     with ProcessPoolExecutor(count, context, initializer=_follow_parent) as executor:
         executor.submit(int).result()
         try:
             yield Workers(executor, count, assignment)
         except BaseException:
-            for worker in set(multiprocessing.active_children()) - others:
+            for worker in list(executor._processes.values()):  # Python 3.14 has `kill_workers` for this.
                 worker.kill()
             raise
 
