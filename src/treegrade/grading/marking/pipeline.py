@@ -22,6 +22,7 @@ from treegrade.grading.course.settings import Sandbox
 from treegrade.grading.marking.disarm import disarm
 from treegrade.grading.marking.execute import RunNotebook, launcher_for
 from treegrade.grading.marking.marks import Record, read_record
+from treegrade.grading.marking.signature import is_from_form, trusted
 from treegrade.grading.repair import submitted
 from treegrade.grading.repair.matching import Match
 from treegrade.grading.repair.rebuild import blank, repair
@@ -127,6 +128,8 @@ def held(assignment: Assignment, reason: object) -> Outcome:
 
 
 def grade_work(assignment: Assignment, student: str, work: Work) -> Outcome:
+    if is_from_form(assignment, work):
+        assignment = trusted(assignment)
     try:
         if work.problem:
             raise Held(work.problem)
