@@ -8,6 +8,7 @@ from support import REPOSITORY
 from treegrade.errors import UserError
 from treegrade.grading.course.deadlines import Deadline, read_deadline
 from treegrade.grading.gradebook import late
+from treegrade.grading.gradebook.due import DueDates, set_extension
 
 POLICY = 'timezone = "America/New_York"\npercent_per_day = 10\ngrace_minutes = 15\n[ps]\ndue = "2031-03-08 23:59"\n'
 
@@ -119,3 +120,44 @@ def test_mistakes_in_the_file(office, text, message):
     office.deadlines(text)
     with pytest.raises(UserError, match=message):
         read_deadline(office.course, "ps")
+
+
+@pytest.mark.parametrize(("extension", "score"), [("2", "5.4"), ("5", "6"), ('"2031-03-10 09:00"', "5.4")])
+def test_an_extension_comes_off_days_late(office, extension, score):
+    hand_in(office, ann="")
+    office.deadlines(f"{POLICY}[ps.extensions]\nann = {extension}\n[ps.days_late]\nann = 3\n")
+    assert office.scores() == {"ann": score}
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        POLICY,
+        f'{POLICY}[ps.extensions]  # Agreed by mail.\n"Ann Bell" = 1\nbo = 1  # Ill.\n[ps2]\n',
+        f"{POLICY}[ps2]\n[ps.extensions]\na.b = 1\n",
+        f"{POLICY}extensions = {{ a.b = 1 }}\n",
+        f"{POLICY}extensions.a.b = 1\n".replace("\n", "\r\n"),
+        POLICY.replace("[ps]\n", "# The due date.\nps."),
+    ],
+)
+def test_granting_and_removing_an_extension(office, text):
+    office.run("collect", "ps", "--roster", office.save("class.csv", "name,id\nAnn Bell,a.b\nBo Li,bo\n"))
+    hand_in(office, **{"a.b": "2031-03-11 12:00:00 UTC"})
+    office.deadlines(text)
+    for extension, score in [("2", "5.4"), ("2031-03-11T17:00", "6"), (timedelta(days=1), "4.8"), (None, "4.2")]:
+        set_extension(office.course, "ps", "a.b", extension)
+        assert office.scores()["a.b"] == score
+    written = (office.root / "deadlines.toml").read_text(encoding="utf-8")
+    assert re.findall("#.*", written) == re.findall("#.*", text)
+    assert list(DueDates(office.course, "ps").extensions) == ["bo"] * ("bo =" in text)
+
+
+def test_a_mistaken_extension_leaves_the_file_alone(office):
+    hand_in(office, ann="")
+    office.deadlines(starter := (REPOSITORY / "deadlines.toml").read_text(encoding="utf-8"))
+    for student, extension in [("ann", "soon"), ("ann", "-1"), ("ann", "nan"), ("ann", "2031-03-11"), ("bo", "1")]:
+        with pytest.raises(UserError):
+            set_extension(office.course, "ps", student, extension)
+    assert (office.root / "deadlines.toml").read_text(encoding="utf-8") == starter
+    set_extension(office.course, "ps", "ann", "2")
+    assert (office.root / "deadlines.toml").read_text(encoding="utf-8") == f"{starter}\n[ps.extensions]\nann = 2\n"

@@ -9,12 +9,16 @@ from datetime import UTC, date, datetime, time, timedelta, tzinfo
 from typing import Any
 from zoneinfo import ZoneInfo, available_timezones
 
+from filelock import FileLock
+
 from treegrade.errors import UserError
 from treegrade.grading.course.folder import Course
 
 FILE = "deadlines.toml"
 POLICY = ("percent_per_day", "grace_minutes")
 MAX_DAYS = 3660
+
+Extension = datetime | timedelta  # A new due date, or extra time.
 
 
 @dataclass
@@ -25,7 +29,7 @@ class Deadline:
     due: datetime | None = None
     percent_per_day: float | None = None  # None leaves the penalty to nbgrader's plugin.
     grace: timedelta = timedelta()
-    extensions: dict[str, datetime | timedelta] = field(default_factory=dict)
+    extensions: dict[str, Extension] = field(default_factory=dict)
     days_late: dict[str, float] = field(default_factory=dict)
 
     def lateness(self, handed_in: datetime, due: datetime) -> timedelta:
@@ -38,15 +42,66 @@ class Deadline:
 
 
 def read_deadline(course: Course, assignment: str) -> Deadline:
-    path = course.root / FILE
-    if not path.exists():
-        return Deadline()
+    return _parse(course, assignment, _text(course))
+
+
+def write_extension(
+    course: Course, assignment: str, student: str, extension: Extension | str | None, replacing: list[str]
+) -> None:
+    """Remove the extensions under the names in `replacing`, and add this one. The rest of the file stays as it is."""
+    import tomlkit
+
+    path = (course.root / FILE).resolve()
+    with FileLock((course.database_file or path).with_name(".deadlines.lock")):
+        document: Any = tomlkit.parse(_text(course))
+        if extension is not None:
+            section = document.setdefault(assignment, tomlkit.table(is_super_table=True))
+            if "extensions" not in section:
+                section["extensions"] = {}
+        for name in replacing:
+            _remove(document[assignment]["extensions"], name)
+        if extension is not None:
+            document[assignment]["extensions"][student] = _as_written(extension)
+        _parse(course, assignment, text := document.as_string())  # A mistake is refused before the file changes.
+        draft = path.with_name(f".{FILE}.new")
+        draft.write_bytes(text.encode())
+        draft.replace(path)
+
+
+def _remove(table: Any, name: str) -> None:
+    if name in table:
+        del table[name]
+    for key in [key for key in table if name.startswith(f"{key}.") and isinstance(table[key], dict)]:
+        _remove(table[key], name.removeprefix(f"{key}."))
+        if not table[key]:
+            del table[key]
+
+
+def _as_written(extension: Extension | str) -> str | float:
+    if isinstance(extension, datetime):
+        return extension.isoformat(" ", "minutes")
     try:
-        settings = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+        days = extension / timedelta(days=1) if isinstance(extension, timedelta) else float(extension)
+    except ValueError:
+        return str(extension).strip().replace("T", " ")
+    return int(days) if days.is_integer() else days
+
+
+def _text(course: Course) -> str:
+    path = course.root / FILE
+    try:
+        return path.read_bytes().decode("utf-8-sig") if path.exists() else ""
+    except UnicodeDecodeError as error:
+        raise UserError(f"{path} cannot be read: {error}. Save it as UTF-8.") from None
+
+
+def _parse(course: Course, assignment: str, text: str) -> Deadline:
+    try:
+        settings = tomllib.loads(text)
     except (ValueError, RecursionError) as error:
-        advice = 'Save it as UTF-8, with quotes round dates and full names: due = "2031-03-03 23:59".'
-        raise UserError(f"{path} cannot be read: {error}. {advice}") from None
-    names = course.assignments()
+        advice = 'Put quotes round dates and full names: due = "2031-03-03 23:59".'
+        raise UserError(f"{course.root / FILE} cannot be read: {error}. {advice}") from None
+    names = course.assignments() if settings else []
     _check_keys(settings, "", ["timezone", *POLICY, *names])
     zone = _zone(settings.get("timezone"))
     # Every section is read, so that a mistake shows on the day it is made.
@@ -116,7 +171,7 @@ def _number(value: Any, where: str, most: float) -> float:
 
 
 def _moment(value: Any, where: str, zone: ZoneInfo | None) -> datetime:
-    """A date alone, or a time such as 23:59, lasts to its end."""
+    """A date alone lasts to its end."""
     text = str(value).strip()
     try:
         is_date = len(text) <= len("2031-03-03")
@@ -125,6 +180,10 @@ def _moment(value: Any, where: str, zone: ZoneInfo | None) -> datetime:
         raise _wrong(f"{where} is {text!r}", 'Write it as "2031-03-03 23:59", year first.') from None
     if not (moment.tzinfo or zone):
         raise _wrong(f"{where} has no time zone", 'Add a first line such as timezone = "America/New_York".')
-    if (moment.minute, moment.second) == (59, 0):
-        moment = moment.replace(second=59, microsecond=999_999)
+    moment = to_end_of_minute(moment)
     return moment.astimezone(zone) if moment.tzinfo and zone else moment.replace(tzinfo=moment.tzinfo or zone)
+
+
+def to_end_of_minute(due: datetime) -> datetime:
+    """Whoever sets a time such as 23:59 means the end of the day or hour, so work sent in that minute is on time."""
+    return due.replace(second=59, microsecond=999_999) if (due.minute, due.second) == (59, 0) else due
