@@ -2,21 +2,25 @@
 
 import unicodedata
 from collections import defaultdict
+from collections.abc import Collection
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Literal
 
-from sqlalchemy import select
+from sqlalchemy import Connection, RowMapping, Select, Table, select
 
 from treegrade.grading.course import database as tables
 from treegrade.grading.course.assignment import Assignment, digest
 from treegrade.grading.course.folder import Course
 from treegrade.grading.course.master import Question
+from treegrade.grading.gradebook.adjustments import Override, Ruling, mirrored, read_overrides, read_rulings
 from treegrade.grading.marking.marks import AutoGrade, Record
 from treegrade.grading.repair.receipt import read_receipt
 from treegrade.grading.repair.submitted import Work, read_work
 
 Status = Literal["graded", "needs_review", "held", "missing"]
+NOT_GRADED = "it has not been graded yet"
+CHANGED = "it or its tests changed after it was graded"
 
 
 @dataclass
@@ -27,13 +31,48 @@ class Grade:
     auto: float | None
     manual: float | None
     extra: float
-    waiting: bool  # For a person.
-    comment: str = ""  # The instructor's.
+    unmarked: bool  # Neither a test nor a marker has settled it. See `waiting`.
+    comment: str = ""  # The marker's.
+    override: Override | None = None
+    ruling: Ruling | None = None
+
+    @property
+    def earned(self) -> float | None:
+        """What the test or the marker gave, before any override or ruling."""
+        given = self.auto if self.manual is None else self.manual
+        return None if given is None or self.unmarked else given + self.extra
 
     @property
     def score(self) -> float | None:
-        given = self.auto if self.manual is None else self.manual
-        return None if given is None or self.waiting else given + self.extra
+        """What counts towards the total. None while it waits for a person."""
+        override, ruling, points = self.override, self.ruling, self.question.points
+        if ruling and ruling.remedy == "drop":
+            return 0
+        if override and self.is_overridden:
+            return round(override.marks * points / override.points, 4) if override.points else override.marks
+        if ruling and ruling.remedy == "full":
+            return points + self.extra
+        # The answer has changed since it was overridden, so someone must look before it loses marks.
+        if override and self.manual is None and self.auto != points:
+            return None
+        return self.earned
+
+    @property
+    def waiting(self) -> bool:
+        return self.score is None
+
+    @property
+    def is_overridden(self) -> bool:
+        """An override stands while the answer is the same, unless a later ruling or a dropped question replaces it."""
+        override, ruling = self.override, self.ruling
+        if not override or override.answer_digest not in ("", self.auto_grade.answer_digest):
+            return False
+        return not ruling or ruling.remedy == "bonus" or (ruling.remedy == "full" and override.at > ruling.at)
+
+    @property
+    def is_decided(self) -> bool:
+        """Whether the instructor has fixed the score, so that a marker's mark would not count."""
+        return self.is_overridden or bool(self.ruling and self.ruling.remedy != "bonus")
 
 
 @dataclass
@@ -46,6 +85,7 @@ class Result:
     records: dict[str, Record] = field(default_factory=dict)  # By notebook; none if plain nbgrader graded it.
     timestamp: datetime | None = None  # In UTC, without a zone, as nbgrader keeps it.
     late_penalty: float = 0
+    fingerprints: set[str] = field(default_factory=set)  # Of what was graded.
 
     @property
     def score(self) -> float | None:
@@ -76,87 +116,144 @@ def fingerprint(assignment: Assignment, work: Work) -> str:
     return f"{digest({**work.files, '': work.problem.encode()})} {assignment.tests_digest} {assignment.grader_digest}"
 
 
-def results(course: Course, assignment: Assignment, check_files: bool = True) -> list[Result]:
-    """Everyone whom the gradebook or submitted/ knows, by id.
+def has_changed(course: Course, assignment: Assignment, student: str, fingerprints: Collection[str]) -> bool:
+    """Whether the work or its tests differ from those that were graded."""
+    if any(then.split()[1:2] != [assignment.tests_digest] for then in fingerprints):
+        return True
+    now = fingerprint(assignment, read_work(course, assignment.name, student)) if fingerprints else ""
+    return any(then.split()[0] != now.split()[0] for then in fingerprints)
+
+
+def results(
+    course: Course, assignment: Assignment, check_files: bool = True, students: Collection[str] | None = None
+) -> list[Result]:
+    """Everyone whom the gradebook or submitted/ knows, or those of them in `students`, by id.
 
     With `check_files`, work that changed after it was graded, or whose tests did, is held.
     """
-    found: dict[str, Result] = {}
-    prints: dict[str, set[str]] = defaultdict(set)
-    questions = {question.key: question for question in assignment.questions}
-    own, grades, comments, cells = tables.submitted_notebooks, tables.grades, tables.comments, tables.cells
-    handed = (
-        tables.assignments.join(tables.submissions)
-        .join(own)
-        .join(tables.notebooks, tables.notebooks.c.id == own.c.notebook_id)
-    )
-    notebooks_query = (
-        select(own.c.id, tables.submissions.c.student_id, tables.submissions.c.timestamp, tables.notebooks.c.name)
-        .add_columns(own.c.late_submission_penalty, tables.records.c.fingerprint, tables.records.c.record)
-        .select_from(handed.outerjoin(tables.records, tables.records.c.id == own.c.id))
-        .where(tables.assignments.c.name == assignment.name)
-    )
-    in_assignment = tables.assignments.join(tables.notebooks).join(cells)
-    grades_query = select(cells.c.name, grades).select_from(in_assignment.join(grades))
-    comments_query = (
-        select(cells.c.name, comments.c.notebook_id, comments.c.manual_comment)
-        .select_from(in_assignment.join(comments))
-        .where(comments.c.manual_comment.is_not(None))
-    )
-    with course.db.begin() as db:
-        for row in db.execute(select(tables.students)):
-            found[row.id] = Result(row.id, " ".join(filter(None, [row.first_name, row.last_name])))
-        notebooks = {row.id: row for row in db.execute(notebooks_query)}
-        grade_rows = db.execute(grades_query.where(tables.assignments.c.name == assignment.name)).all()
-        written = db.execute(comments_query.where(tables.assignments.c.name == assignment.name))
-        remarks = {(notebook, name): text for name, notebook, text in written}
-
-    for row in notebooks.values():
-        result = found[row.student_id]
-        result.status, result.timestamp = "graded", row.timestamp
-        result.late_penalty += row.late_submission_penalty or 0
-        if row.record:
-            result.records[row.name] = Record.from_json(row.record)
-            prints[row.student_id].add(row.fingerprint)
-    for name, grade_id, own_id, _, auto, manual, extra, waiting in grade_rows:
-        notebook = notebooks[own_id]
-        result, question = found[notebook.student_id], questions[notebook.name, name]
-        record = result.records.get(notebook.name)
-        auto_grade = (record and record.auto_grades.get(name)) or AutoGrade(auto)
-        about = dict.fromkeys((name, *question.answer_cells))
-        comment = "\n\n".join(filter(None, (remarks.get((own_id, cell)) for cell in about)))
-        waiting = bool(waiting) or (auto is None and manual is None)
-        result.marks[question.key] = Grade(question, auto_grade, grade_id, auto, manual, extra or 0, waiting, comment)
-
-    for result in found.values():
-        result.marks = {key: result.marks[key] for key in questions if key in result.marks}
-        _set_status(result, len(questions))
-    for student in course.handed_in(assignment.name):
+    with course.read() as db:
+        found = read_results(db, assignment, students)
+    for student in _handed_in(course, assignment.name, students):
         result = found.setdefault(student, Result(student))
         if result.status == "missing":
-            result.status, result.reason = "held", "it has not been graded yet"
-        elif check_files and prints[student]:
-            now = fingerprint(assignment, read_work(course, assignment.name, student)).split()[:2]
-            if any(then.split()[:2] != now for then in prints[student]):
-                result.status, result.reason = "held", "it or its tests changed after it was graded"
+            result.status, result.reason = "held", NOT_GRADED
+        elif check_files and has_changed(course, assignment, student, result.fingerprints):
+            result.status, result.reason = "held", CHANGED
     excluded = course.directory.student_id_exclude.split(",")
     return [found[student] for student in sorted(found) if student not in excluded]
 
 
-def _set_status(result: Result, questions: int) -> None:
-    if result.status == "missing":
-        return
-    waiting = {mark.question.notebook for mark in result.marks.values() if mark.waiting}
+def read_results(db: Connection, assignment: Assignment, students: Collection[str] | None = None) -> dict[str, Result]:
+    """What the gradebook alone says, by student."""
+    found = _read_students(db, students)
+    notebooks = _read_notebooks(db, assignment, found, students)
+    _read_grades(db, assignment, found, notebooks, students)
+    keys = [question.key for question in assignment.questions]
+    for result in (found[student] for student in {student for student, _ in notebooks.values()}):
+        result.marks = {key: result.marks[key] for key in keys if key in result.marks}
+        result.status, result.reason = _status(result, len(keys))
+    return found
+
+
+def _handed_in(course: Course, name: str, students: Collection[str] | None) -> list[str]:
+    if students is None:
+        return course.handed_in(name)
+    return [student for student in students if course.submitted(name, student).is_dir()]
+
+
+def _read_students(db: Connection, students: Collection[str] | None) -> dict[str, Result]:
+    query = select(tables.students)
+    rows = db.execute(query if students is None else query.where(tables.students.c.id.in_(students)))
+    return {row.id: Result(row.id, " ".join(filter(None, [row.first_name, row.last_name]))) for row in rows}
+
+
+def submitted_notebooks(assignment: str, students: Collection[str] | None = None) -> Select:
+    """A query for each submitted notebook's `id`, `student_id`, `name`, time, penalty and fingerprint."""
+    own, submissions = tables.submitted_notebooks, tables.submissions
+    rows = (
+        tables.assignments.join(submissions)
+        .join(own)
+        .join(tables.notebooks, tables.notebooks.c.id == own.c.notebook_id)
+        .outerjoin(tables.records, tables.records.c.id == own.c.id)
+    )
+    query = (
+        select(own.c.id, submissions.c.student_id, tables.notebooks.c.name, submissions.c.timestamp)
+        .add_columns(own.c.late_submission_penalty, tables.records.c.fingerprint)
+        .select_from(rows)
+        .where(tables.assignments.c.name == assignment)
+    )
+    return query if students is None else query.where(submissions.c.student_id.in_(students))
+
+
+def _read_notebooks(
+    db: Connection, assignment: Assignment, found: dict[str, Result], students: Collection[str] | None
+) -> dict[str, tuple[str, str]]:
+    """Adds times, penalties and records to `found`. Returns each submitted notebook's student and title, by id."""
+    notebooks = {}
+    for row in db.execute(submitted_notebooks(assignment.name, students).add_columns(tables.records.c.record)):
+        notebooks[row.id], result = (row.student_id, row.name), found[row.student_id]
+        result.timestamp = row.timestamp
+        result.late_penalty += row.late_submission_penalty or 0
+        if row.record:
+            result.records[row.name] = Record.from_json(row.record)
+            result.fingerprints.add(row.fingerprint)
+    return notebooks
+
+
+def _read_grades(
+    db: Connection,
+    assignment: Assignment,
+    found: dict[str, Result],
+    notebooks: dict[str, tuple[str, str]],
+    students: Collection[str] | None,
+) -> None:
+    questions = {question.key: question for question in assignment.questions}
+    overrides, rulings = read_overrides(db, assignment.name), read_rulings(db, assignment.name)
+    own_extra = {row.grade_id: row.own_extra_credit for row in db.execute(select(mirrored))}
+    written = _cell_rows(tables.comments, assignment, students).where(tables.comments.c.manual_comment.is_not(None))
+    comments = {(row.notebook_id, row.name): row.manual_comment for row in db.execute(written)}
+    commented = {notebook_id for notebook_id, _ in comments}
+    for row in db.execute(_cell_rows(tables.grades, assignment, students)).mappings():
+        notebook_id, name = row["notebook_id"], row["name"]
+        student, title = notebooks[notebook_id]
+        result, question = found[student], questions[title, name]
+        grade = result.marks[title, name] = _grade(row, question, result.records.get(title))
+        grade.extra = own_extra.get(grade.grade_id, grade.extra) or 0
+        grade.override, grade.ruling = overrides.get((student, title, name)), rulings.get((title, name))
+        if notebook_id in commented:
+            cells = dict.fromkeys((name, *question.answer_cells))
+            grade.comment = "\n\n".join(filter(None, (comments.get((notebook_id, cell)) for cell in cells)))
+
+
+def _cell_rows(table: Table, assignment: Assignment, students: Collection[str] | None) -> Select:
+    """A query for the rows of nbgrader's `grade` or `comment` table, each with its cell's `name`."""
+    rows = tables.assignments.join(tables.notebooks).join(tables.cells).join(table)
+    query = select(tables.cells.c.name, table).select_from(rows).where(tables.assignments.c.name == assignment.name)
+    if students is None:
+        return query
+    own = submitted_notebooks(assignment.name, students).subquery()
+    return query.where(table.c.notebook_id.in_(select(own.c.id)))
+
+
+def _grade(row: RowMapping, question: Question, record: Record | None) -> Grade:
+    auto, manual = row["auto_score"], row["manual_score"]
+    auto_grade = (record and record.auto_grades.get(question.id)) or AutoGrade(auto)
+    unmarked = bool(row["needs_manual_grade"]) or (auto is None and manual is None)
+    return Grade(question, auto_grade, row["id"], auto, manual, row["extra_credit"], unmarked)
+
+
+def _status(result: Result, questions: int) -> tuple[Status, str]:
+    """Of work that is in the gradebook, with the reason if it is held."""
+    waiting = [mark for mark in result.marks.values() if mark.waiting]
     # Held work stays held until it is handed in again, or every question is marked by hand.
-    reasons = [record.held for title, record in result.records.items() if record.held and title in waiting]
-    if reasons or len(result.marks) < questions:
-        result.status, result.reason = "held", next(iter(reasons), "its tests changed after it was graded")
-    elif not result.records and any(
-        m.auto is m.manual is None and not m.question.written for m in result.marks.values()
-    ):
-        result.status, result.reason = "held", "`nbgrader autograde` did not finish it"
-    elif waiting:
-        result.status = "needs_review"
+    for title in dict.fromkeys(mark.question.notebook for mark in waiting):
+        if (record := result.records.get(title)) and record.held:
+            return "held", record.held
+    if len(result.marks) < questions:
+        return "held", "its tests changed after it was graded"
+    if not result.records and any(m.auto is m.manual is None and not m.question.written for m in waiting):
+        return "held", "`nbgrader autograde` did not finish it"
+    return "needs_review" if waiting else "graded", ""
 
 
 def shared_names(course: Course, assignment: str, marked: list[Result]) -> dict[str, list[str]]:

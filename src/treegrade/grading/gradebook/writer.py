@@ -9,6 +9,7 @@ from treegrade.grading.course import database as tables
 from treegrade.grading.course.assignment import Assignment
 from treegrade.grading.course.folder import Course
 from treegrade.grading.course.master import Question
+from treegrade.grading.gradebook.mirror import unmirror
 from treegrade.grading.marking.marks import AutoGrade, Record
 
 
@@ -25,6 +26,7 @@ class Writer:
     def save(self, student: str, records: dict[str, Record], fingerprint: str, before: dict[str, Record]) -> None:
         """`before` stands in for the stored records of work that plain nbgrader graded."""
         with self.course.db.begin() as db:
+            unmirror(db, self.assignment.name, student)
             _row_id(db, tables.students, id=student)
             submission = _row_id(db, tables.submissions, assignment_id=self.assignment_id, student_id=student)
             for title, record in records.items():
