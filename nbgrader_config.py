@@ -13,7 +13,11 @@ c.CourseDirectory.db_url = f"sqlite:///{here / 'gradebook' / 'gradebook.db'}"
 # c.Exchange.root = "/srv/nbgrader/exchange"
 
 # An unanswered question leaves its variable empty, and the rest of its cell still runs.
-c.ClearSolutions.code_stub = {"python": "...  # YOUR ANSWER HERE"}
+c.ClearSolutions.code_stub = {"python": "pass  # YOUR CODE HERE"}
+
+# `nbgrader generate_assignment` and Formgrader paste in the notebooks' shared files, as `treegrade release` does.
+# Place 4 is just after nbgrader's ClearSolutions.
+c.GenerateAssignment.preprocessors.insert(4, "treegrade.grading.course.standalone.MakeStandalone")
 
 # Seconds a cell. The slowest right answer in these assignments needs about one.
 c.Execute.timeout = 10

@@ -101,7 +101,7 @@ class Judge:
         if self._setup is None:
             if not self.setup_source:
                 raise LookupError("this notebook has no locked cell with the id `setup`")
-            namespace = {"NAME": self.name, "print": lambda *args, **kwargs: None}
+            namespace = {"NAME": self.name, "NBGRADER_EXECUTION": "autograde", "print": lambda *args, **kwargs: None}
             _seed()
             exec(_compiled(self.setup_source), namespace)
             self._setup = SimpleNamespace(**namespace)

@@ -14,6 +14,7 @@ from typing import Any
 
 import nbformat
 
+from treegrade.grading.course.standalone import make_standalone
 from treegrade.judge.library import FOLDER, read_folder
 from treegrade.judge.runner import Judge, Verdict
 from treegrade.sandbox.answers import answer
@@ -24,6 +25,7 @@ class Rehearsal:
         self.folder = course / "source" / assignment
         self.checks = read_folder(course / FOLDER)
         notebook = nbformat.read(self.folder / f"{assignment}.ipynb", as_version=4)
+        make_standalone(notebook, self.folder)
         self.steps: dict[str, str] = {}
         self.tests: dict[str, str] = {}
         self.points: dict[str, float] = {}
@@ -70,6 +72,7 @@ class Rehearsal:
 
 
 def run(cells: Iterable[str], variables: dict[str, Any]) -> dict[str, Any]:
+    variables["NBGRADER_EXECUTION"] = "autograde"  # As for the judge, an empty name does not stop the set-up.
     with contextlib.redirect_stdout(io.StringIO()):
         for source in cells:
             exec(source, variables)

@@ -10,7 +10,7 @@ import nbformat
 from nbformat import NotebookNode
 from nbgrader import api
 from nbgrader.converters import GenerateAssignment, NbGraderException
-from nbgrader.preprocessors import SaveCells
+from nbgrader.preprocessors import ClearSolutions, SaveCells
 from nbgrader.utils import is_grade, is_locked, is_solution, is_task, temp_attrs
 from sqlalchemy import select
 from sqlalchemy.orm import Session
@@ -22,6 +22,7 @@ from treegrade.grading.course import database as tables
 from treegrade.grading.course.assignment import Assignment
 from treegrade.grading.course.folder import Course, quiet
 from treegrade.grading.course.master import grade_id
+from treegrade.grading.course.standalone import MakeStandalone
 from treegrade.sandbox import folders
 from treegrade.sandbox.folders import Files
 
@@ -72,7 +73,9 @@ def compile_source(course: Course, name: str) -> Compiled:
 
     with tempfile.TemporaryDirectory() as scratch, temp_attrs(course.directory, assignment_id=name):
         converter = Generate(coursedir=course.directory, config=course.config, log=quiet, no_database=True)
-        converter.preprocessors = [keep if step_class(s) is SaveCells else s for s in converter.preprocessors]
+        steps = [keep if step_class(step) is SaveCells else step for step in converter.preprocessors]
+        cleared = max((at for at, step in enumerate(steps, 1) if step_class(step) is ClearSolutions), default=0)
+        converter.preprocessors = [*steps[:cleared], MakeStandalone, *steps[cleared:]]
         try:
             converter.start()
         except NbGraderException:

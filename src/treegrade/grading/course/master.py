@@ -17,6 +17,12 @@ def grade_id(cell: NotebookNode) -> str:
     return str(cell.metadata.get("nbgrader", {}).get("grade_id", ""))
 
 
+def last_heading(cell: NotebookNode) -> str:
+    """The last heading of a Markdown cell, without its points."""
+    headings = _HEADING.findall(cell.source) if cell.cell_type == "markdown" else []
+    return _POINTS.sub("", headings[-1]) if headings else ""
+
+
 def tidy(source: str) -> str:
     """Without the differences in spacing that editors make."""
     return "\n".join(line.rstrip() for line in source.strip().splitlines() if line.strip())

@@ -3,9 +3,11 @@
 import nbformat
 from nbgrader.utils import is_solution
 
+from treegrade.errors import UserError
 from treegrade.grading.course.assignment import Assignment, read_notebook
 from treegrade.grading.course.folder import Course
 from treegrade.grading.course.master import grade_id, is_fixed, is_test
+from treegrade.grading.course.standalone import make_standalone
 from treegrade.grading.marking.pipeline import Outcome
 from treegrade.grading.repair.submitted import Work
 
@@ -53,7 +55,12 @@ def has_unreleased_tests(course: Course, assignment: Assignment) -> bool:
     for title, master in assignment.masters.items():
         if not (path := course.source(assignment.name) / f"{title}.ipynb").exists():
             continue
-        cells = {grade_id(cell): cell for cell in read_notebook(path).cells if grade_id(cell)}
+        notebook = read_notebook(path)
+        try:
+            make_standalone(notebook, path.parent)
+        except UserError:
+            return True
+        cells = {grade_id(cell): cell for cell in notebook.cells if grade_id(cell)}
         points = {name: cell.metadata.nbgrader.get("points") for name, cell in cells.items() if is_test(cell)}
         if points != {question.id: question.points for question in master.questions if not question.written}:
             return True

@@ -1,0 +1,225 @@
+"""What every notebook shares: the student's name, the self-checks, and one-line messages for slips."""
+
+import contextlib
+import dis
+import hashlib
+import io
+import json
+import linecache
+import numbers
+import os
+import re
+import sys
+import traceback
+import unicodedata
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+# The grader sets this in its kernels' environment, and among the variables of the judge's own run.
+_GRADING = "NBGRADER_EXECUTION" in os.environ or "NBGRADER_EXECUTION" in globals()
+_SHELL = None if _GRADING or "get_ipython" not in globals() else globals()["get_ipython"]()
+
+# The first pattern that fits "ErrorType: message" gives the advice.
+_ADVICE = {
+    "^NameError": "Check its spelling, put quotes round it if it is a word, or first run the cell that sets it.",
+    "^(Indentation|Tab)Error": "Indent the lines inside a `def`, `if` or `for` by four spaces, and no others.",
+    "^SyntaxError": "Look there for a missing bracket, quote, comma or colon.",
+    "^(ModuleNotFound|Import)Error": "The set-up cell loads all that you need, so you can delete that import.",
+    "^(KeyboardInterrupt|RecursionError)": "Look for a loop, or a function calling itself, that cannot end.",
+    "NoneType": "Something is still None: fill in the answers above, and end each function with `return`.",
+    "truth value of": "That is a whole array where one value is needed. Pick one, or count them with `.sum()`.",
+    "'numpy.ndarray' object has no": "That is a NumPy array, not a list or a pandas Series. Use a NumPy function.",
+    "object is not callable": "Put `*` before a bracket to multiply, and give no variable the name of a function.",
+    "bitwise_xor|for \\^": "Python writes a power as `**`.",
+    "^NotFittedError": "Call `.fit` on the model first.",
+    "^KeyError": "Nothing has that name. Check its spelling and capitals.",
+    "^IndexError": "Positions count from 0, and stop one short of the length.",
+    "": "Correct that, and run the cell again.",
+}
+
+
+class Slip(Exception):
+    """Its message is one line that tells the student what to do."""
+
+
+def _students_line(error: BaseException) -> str:
+    """The last line of the student's own that led to the error. Given cells begin with a title."""
+    if isinstance(error, SyntaxError):
+        return (error.text or "").strip()
+    places = [
+        (frame.f_code.co_filename, number)
+        for frame, number in traceback.walk_tb(error.__traceback__)
+        if frame.f_globals is globals() and frame.f_code.co_filename != _students_line.__code__.co_filename
+    ]
+    own = [place for place in places if not linecache.getline(place[0], 1).startswith("# @title")]
+    return linecache.getline(*own[-1]).strip() if own else ""
+
+
+def _explain(error: BaseException) -> str:
+    message = str(error.msg if isinstance(error, SyntaxError) else error).strip().split("\n")[0]
+    kind, line = type(error).__name__.replace("_IncompleteInput", "Syntax"), _students_line(error)
+    if message and (kind in ("Slip", "UsageError") or kind == "AssertionError" and not line):
+        return " ".join(str(error).split())
+    advice = next(text for pattern, text in _ADVICE.items() if re.search(pattern, f"{kind}: {message}"))
+    message = re.split(r"\. (?:Use a\.|Call 'fit')", message)[0][:200].rstrip(".: ")
+    return f"{kind}{line and f' in `{line[:80]}`'}{message and f': {message}'}. {advice}"
+
+
+def _show_error(shell: Any, kind: type, error: BaseException, frames: Any, tb_offset: Any = None) -> None:
+    """The error keeps its type in the saved notebook, and `%tb` still shows all of it."""
+    sys.last_type, sys.last_value, sys.last_traceback = kind, error, frames
+    shell._showtraceback(kind, error, [_explain(error)])
+
+
+def _fold(name: object) -> str:
+    return "".join(unicodedata.normalize("NFKC", str(name)).casefold().split())
+
+
+def _typed_name() -> str:
+    return str(globals().get("NAME", ""))
+
+
+def _diary_file() -> Path:
+    """Outside the kernel, so that a change of name is still noticed after a restart."""
+    notebook = f"{Path.cwd()}/{_title}/{globals().get('TERM')}"
+    return Path(_SHELL.profile_dir.location, f"answers-{hashlib.sha256(notebook.encode()).hexdigest()[:16]}.json")
+
+
+def _read_diary() -> dict[str, Any]:
+    """The name that was last set up and, for each variable, a digest of its value and the name that it first had."""
+    with contextlib.suppress(OSError, ValueError):
+        if _SHELL:
+            return json.loads(_diary_file().read_text())
+    return {"name": "", "answers": {}}
+
+
+def _note(name: str, variables: Any) -> dict[str, str]:
+    """Record these variables as answers given under `name`. Returns those that still date from another name."""
+    if not _SHELL:
+        return {}
+    answers, stale = _read_diary()["answers"], {}
+    for variable in variables:
+        if not callable(value := globals().get(variable)) and not is_empty(variable):
+            digest = hashlib.sha256(ascii(value).encode()).hexdigest()[:16]
+            if answers.get(variable, [""])[0] != digest:
+                answers[variable] = [digest, name]
+            if _fold(answers[variable][1]) != _fold(name):
+                stale[variable] = answers[variable][1]
+    with contextlib.suppress(OSError):
+        _diary_file().write_text(json.dumps({"name": name, "answers": answers}))
+    return stale
+
+
+def start_set_up(title: str, own_data: bool = True) -> None:
+    """Stop if the name is empty. `own_data=False` is for a notebook that is the same under every name."""
+    global _title, _own_data
+    _title, _own_data = title, own_data
+    if _SHELL:
+        _SHELL.set_custom_exc((Exception, KeyboardInterrupt), _show_error)
+    if not _GRADING and not _fold(globals().get("NAME") or ""):
+        raise Slip("Type your name between the quotes in the cell above, run that cell, then run this one again.")
+    if _fold(globals().get("SET_UP_FOR", _typed_name())) != _fold(_typed_name()):
+        _note(SET_UP_FOR, [variable for variable in globals() if variable.islower() and variable[0] != "_"])
+
+
+def finish_set_up() -> None:
+    """The grader reads these lines in the saved notebook, to learn whose data the student saw."""
+    global SET_UP_FOR
+    name, old_name = _typed_name(), _read_diary()["name"]
+    print(f"Notebook ready for {name}.")
+    if _own_data and old_name and _fold(old_name) != _fold(name):
+        print(
+            f'The name was "{old_name}" before. A new name brings new data, so your answers need redoing: '
+            "run every cell again and rework them, or put the old name back and run this cell again."
+        )
+    SET_UP_FOR = name
+    _note(name, [])
+
+
+def pick_variant(name: object, pool: Any = None) -> int:
+    """The member of `pool`, or else of POOL, that this name gets in this term, whatever its case and spacing."""
+    pool = globals()["POOL"] if pool is None else pool
+    key = globals().get("TERM", "") + _fold(name)
+    return pool[int(hashlib.sha256(key.encode()).hexdigest(), 16) % len(pool)]
+
+
+def shuffled(options: Any, rng: Any, letters: str = "ABCDEFGHIJKLMNOPQRSTUVWXYZ") -> dict[str, str]:
+    """The options' words by letter, in an order drawn from a NumPy RandomState. Of a dict, the values are shown."""
+    texts = [*(options.values() if isinstance(options, dict) else options)]
+    return {letters[place]: texts[drawn] for place, drawn in enumerate(rng.permutation(len(texts)))}
+
+
+def show_options(options: dict[str, str]) -> None:
+    for letter, text in options.items():
+        print(f"{letter}.  {text}")
+
+
+def is_empty(variable: str) -> bool:
+    """Whether an answer is unset, None, `...`, blank text, or a function that does nothing yet."""
+    value = globals().get(variable)
+    if hasattr(value, "__code__"):
+        steps = dis.get_instructions(value)
+        return all(step.argval in (None, "NotImplementedError") for step in steps if step.opname != "RESUME")
+    return value is None or value is ... or isinstance(value, str) and not value.strip()
+
+
+def is_number(value: object) -> bool:
+    return isinstance(value, numbers.Real) and not isinstance(value, bool) and value == value
+
+
+def is_one_of(value: object, options: Any) -> bool:
+    """Whether a single word, letter or number is among the options, whatever its case and spacing."""
+    typed = f"{value:g}" if isinstance(value, float) else value
+    return _fold(typed).strip(".()") in [_fold(option) for option in options]
+
+
+def _obstacle(variables: tuple[str, ...]) -> str:
+    if _own_data and _fold(_typed_name()) != _fold(SET_UP_FOR):
+        return (
+            f'NAME has changed, but your data is still that of "{SET_UP_FOR}". '
+            "Put that name back, or run the set-up cell again and redo your answers."
+        )
+    empty = [f"`{variable}`" for variable in variables if is_empty(variable)]
+    return f"Still empty: {', '.join(empty)}. Fill in the answer cell, run it, then run this one." if empty else ""
+
+
+def answered(*variables: str) -> bool:
+    """For a cell that shows answers at work: whether they are filled in. If not, it says which to finish."""
+    if obstacle := _obstacle(variables):
+        print(obstacle)
+    return not obstacle
+
+
+@contextlib.contextmanager
+def self_check(*variables: str, passed: str = "The form is right.", own_data: bool = True) -> Iterator[None]:
+    """Run the asserts on these answers and say one line. `own_data=False` is for answers that suit every name."""
+    obstacle = _obstacle(variables)
+    failure: Exception | None = Slip(obstacle) if obstacle else None
+    try:
+        with contextlib.redirect_stdout(io.StringIO()) if obstacle else contextlib.nullcontext():
+            yield
+    except Exception as error:
+        failure = failure or error
+    stale = _note(SET_UP_FOR, variables) if own_data and _own_data else {}
+    if failure and not _SHELL:
+        raise failure
+    if failure:  # Shown as an error but not raised, so that Run All goes on to the last cell.
+        _show_error(_SHELL, type(failure), failure, failure.__traceback__)
+    elif stale:
+        variable, earlier = stale.popitem()
+        print(f'`{variable}` is still what you answered as "{earlier}". Check it on your new data.', file=sys.stderr)
+    elif passed:
+        print(passed)
+
+
+def list_empty_questions(questions: dict[str, list[str]] | None = None, written: Any = ()) -> None:
+    """Releasing fills in each question's variables, and the questions that have a written part."""
+    if questions is None:
+        print("In the students' copy, this lists the questions that are still empty.")
+    elif answered():
+        empty = {title: [*filter(is_empty, variables)] for title, variables in questions.items()}
+        lines = [f"  {title}  ({', '.join(variables)})" for title, variables in empty.items() if variables]
+        print("Still empty, or not yet run:" if lines else "Every code answer is filled in.", *lines, sep="\n")
+        if written:
+            print("This list cannot see text cells, so look over your written answers to:", *written, sep="\n  ")
