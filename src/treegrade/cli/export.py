@@ -15,20 +15,26 @@ NAMED = 40
 
 
 @click.command()
-@click.argument("assignment")
+@click.argument("assignment", required=False)
 @click.option("-o", "output", metavar="FILE", type=click.Path(path_type=Path), help="[default: in upload/]")
 @click.option("--into", metavar="LMS_FILE", type=click.Path(path_type=Path), help="Your LMS's grade export.")
 @click.option("--column", metavar="TITLE", help="Which of its columns to fill, if not the one named for ASSIGNMENT.")
-def export(assignment: str, output: Path | None, into: Path | None, column: str | None) -> None:
+def export(assignment: str | None, output: Path | None, into: Path | None, column: str | None) -> None:
     """Write the grades as a CSV, or as a file for your LMS.
 
     With --into, a copy of the LMS's own file gets this assignment's column filled. Work that is
-    held, missing or not yet reviewed is left untouched, and never uploaded as a zero.
+    held, missing or not yet reviewed is left untouched, and never uploaded as a zero. With no
+    ASSIGNMENT, the file has a column for each assignment, and each student's total.
     """
     from treegrade.grading.course.compile import load
     from treegrade.grading.course.folder import Course
 
     course = Course.open()
+    if not assignment:
+        if into or column:
+            raise UserError("--into and --column fill one assignment's column. Name the assignment.")
+        _export_totals(course, output)
+        return
     loaded = load(course, course.find(assignment))
     if column and not into:
         raise UserError("--column names a column of your LMS's file. Give that file with --into.")
@@ -36,6 +42,15 @@ def export(assignment: str, output: Path | None, into: Path | None, column: str 
         _export_into(course, loaded, into, column, output)
     else:
         _export_plain(course, loaded, output)
+
+
+def _export_totals(course: "Course", output: Path | None) -> None:
+    from treegrade.lms.totals import write_totals
+
+    with locked(course):
+        output, remarks = write_totals(course, output)
+    listing("Needs your attention:", remarks, most=NAMED)
+    say(f"Wrote {shown(output)}. Each total counts finished work only, and `out_of` is what that work was worth.")
 
 
 def _export_plain(course: "Course", assignment: "Assignment", output: Path | None) -> None:

@@ -48,6 +48,11 @@ def shown(path: Path) -> str:
 
 
 def progress(steps: Iterable[T], length: int, label: str) -> Iterator[T]:
+    if os.environ.get("TREEGRADE_PROGRESS") == "lines":  # The desk reads these. No `printable` text starts with a tab.
+        for done, step in enumerate(steps, 1):
+            click.echo(f"\t{done}\t{length}")
+            yield step
+        return
     hidden = not sys.stderr.isatty()
     with click.progressbar(steps, length, printable(label), show_pos=True, file=sys.stderr, hidden=hidden) as bar:
         yield from bar

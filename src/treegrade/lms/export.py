@@ -25,12 +25,16 @@ def plain_csv(assignment: Assignment, marked: list[Result]) -> bytes:
     for result in marked:
         marks = result.marks if result.score is not None else {}
         scores = [marks[each.key].score if each.key in marks else None for each in questions]
-        rows.append([as_text(result.student), result.status, *map(_figure, [result.score, assignment.points, *scores])])
+        rows.append([as_text(result.student), result.status, *map(figure, [result.score, assignment.points, *scores])])
+    return spreadsheet(rows)
+
+
+def spreadsheet(rows: list[list[str]]) -> bytes:
     content = Table([]).encode(rows)
     return content if content.isascii() else b"\xef\xbb\xbf" + content  # Without the mark, Excel garbles accents.
 
 
-def _figure(value: float | None, places: int = 4) -> str:
+def figure(value: float | None, places: int = 4) -> str:
     return "" if value is None else f"{value:.{places}f}".rstrip("0").rstrip(".")
 
 
@@ -88,7 +92,7 @@ def fill(sheet: Sheet, column: Column, points: float, marked: list[Result], rost
             score = (result.score or 0) * scale
             if sheet.lms == moodle.NAME and column.points:  # It would skip a grade above the maximum.
                 score = min(score, column.points)
-            grades[row] = _figure(score, 2).replace(".", "," if comma else ".")
+            grades[row] = figure(score, 2).replace(".", "," if comma else ".")
             if number(before) not in (None, number(grades[row])):
                 filled.changed.append(f"{who.name or who}: {before} -> {grades[row]}")
             continue

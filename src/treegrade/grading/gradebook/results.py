@@ -111,17 +111,24 @@ class Result:
         return [note for record in self.records.values() for note in record.notes]
 
 
+def work_digest(work: Work) -> str:
+    return digest({**work.files, "": work.problem.encode()})
+
+
 def fingerprint(assignment: Assignment, work: Work) -> str:
     """What was graded, against which tests, by which grader."""
-    return f"{digest({**work.files, '': work.problem.encode()})} {assignment.tests_digest} {assignment.grader_digest}"
+    return f"{work_digest(work)} {assignment.tests_digest} {assignment.grader_digest}"
 
 
-def has_changed(course: Course, assignment: Assignment, student: str, fingerprints: Collection[str]) -> bool:
-    """Whether the work or its tests differ from those that were graded."""
-    if any(then.split()[1:2] != [assignment.tests_digest] for then in fingerprints):
-        return True
-    now = fingerprint(assignment, read_work(course, assignment.name, student)) if fingerprints else ""
-    return any(then.split()[0] != now.split()[0] for then in fingerprints)
+def graded_digest(assignment: Assignment, stored_fingerprint: str) -> str | None:
+    """The `work_digest` of what was graded, or None if the tests have changed since."""
+    parts = stored_fingerprint.split()
+    return parts[0] if parts[1:2] == [assignment.tests_digest] else None
+
+
+def _has_changed(course: Course, assignment: Assignment, result: Result) -> bool:
+    graded = {graded_digest(assignment, stored) for stored in result.fingerprints}
+    return bool(graded) and graded != {work_digest(read_work(course, assignment.name, result.student))}
 
 
 def results(
@@ -137,7 +144,7 @@ def results(
         result = found.setdefault(student, Result(student))
         if result.status == "missing":
             result.status, result.reason = "held", NOT_GRADED
-        elif check_files and has_changed(course, assignment, student, result.fingerprints):
+        elif check_files and _has_changed(course, assignment, result):
             result.status, result.reason = "held", CHANGED
     excluded = course.directory.student_id_exclude.split(",")
     return [found[student] for student in sorted(found) if student not in excluded]
@@ -213,7 +220,7 @@ def _read_grades(
     written = _cell_rows(tables.comments, assignment, students).where(tables.comments.c.manual_comment.is_not(None))
     comments = {(row.notebook_id, row.name): row.manual_comment for row in db.execute(written)}
     commented = {notebook_id for notebook_id, _ in comments}
-    for row in db.execute(_cell_rows(tables.grades, assignment, students)).mappings():
+    for row in db.execute(_cell_rows(tables.grades, assignment, students)).mappings().all():
         notebook_id, name = row["notebook_id"], row["name"]
         student, title = notebooks[notebook_id]
         result, question = found[student], questions[title, name]
