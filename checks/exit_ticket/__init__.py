@@ -102,6 +102,7 @@ OTHER_CURES = "more data, more training data, forest, bagging, ensemble, cross v
 
 GROWTH = Vocabulary(
     {
+        words.FILLER: "tree, trees",
         "right": "complex, complicated, deep, large, big, specific, detailed, flexible, specialised, specialized, "
         f"tall, bushy, intricate, elaborate, overgrown, sensitive, precise, branchy, closely fitted, tailored, "
         f"{OVERFIT}",
@@ -111,6 +112,7 @@ GROWTH = Vocabulary(
 )
 SYMPTOM = Vocabulary(
     {
+        words.FILLER: "tree, trees",
         "right": f"{OVERFIT}, high variance, memorising, memorizing, memorised, memorized, memorisation, memorization, "
         "poor generalisation, bad generalisation, does not generalise, fails to generalise, not generalising, "
         "not generalise, cannot generalise, generalises poorly, learned the noise, fitting noise",
@@ -121,6 +123,7 @@ SYMPTOM = Vocabulary(
 )
 CURE = Vocabulary(
     {
+        words.FILLER: "tree, trees",
         "right": f"{MAXIMUMS}, {MINIMUMS}, {PRUNING}, hyperparameters, regularisation, early stopping, "
         "stopping rules, stopping criteria, stopping criterion, stopping conditions, limits, constraints",
         NOT_A_CONTROL: NOT_CONTROLS,
@@ -145,7 +148,7 @@ REMEDY = Vocabulary(
         "effect": f"{OVERFIT}, complexity, complex, variance, gap, accuracy, noise",
         "purpose": "to, for",
         NOT: "not to, never to",
-        words.FILLER: "from",
+        words.FILLER: "from, tree, trees",
     }
 )
 

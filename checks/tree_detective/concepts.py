@@ -5,7 +5,7 @@ from typing import Any
 
 from treegrade.judge.reading import Later, choice, items
 from treegrade.judge.verdict import Mistake, all_of
-from treegrade.judge.words import Vocabulary, check_blank
+from treegrade.judge.words import FILLER, Vocabulary, check_blank
 
 CONTROLS = ("max_depth", "min_samples_split", "min_samples_leaf", "ccp_alpha")
 NOT_CONTROLS = ("criterion", "random_state")
@@ -86,7 +86,7 @@ def check_overfit_tree(answer: Any, data: SimpleNamespace) -> None:
 
 
 def _check_letter(answer: Any, data: SimpleNamespace, wrong_depths: dict[int, Mistake]) -> None:
-    if mistake := wrong_depths.get(data.trees[choice(answer, "ABC")].max_depth):
+    if mistake := wrong_depths.get(data.trees[choice(answer, "ABC", noun="tree")].max_depth):
         raise mistake
 
 
@@ -106,11 +106,11 @@ def check_controls(answer: Any) -> None:
 
 
 def check_more_depth(training_will: Later, test_will: Later) -> None:
-    training = Vocabulary({"rise": RISE, TRAINING_NOT_RISING: f"{FALL}, {STAY}"})
-    test = Vocabulary({"fall": FALL, TEST_NOT_FALLING: f"{RISE}, {STAY}"})
+    training = Vocabulary({FILLER: "tree, trees", "rise": RISE, TRAINING_NOT_RISING: f"{FALL}, {STAY}"})
+    test = Vocabulary({FILLER: "tree, trees", "fall": FALL, TEST_NOT_FALLING: f"{RISE}, {STAY}"})
     all_of(lambda: check_blank(training_will(), training, "rise"), lambda: check_blank(test_will(), test, "fall"))
 
 
 def check_dial(high_bias: Any, high_variance: Any) -> None:
-    check_blank(high_bias, Vocabulary({"shallow": "shallow", DIAL: "deep"}), "shallow")
-    check_blank(high_variance, Vocabulary({"deep": "deep", DIAL: "shallow"}), "deep")
+    check_blank(high_bias, Vocabulary({FILLER: "tree, trees", "shallow": "shallow", DIAL: "deep"}), "shallow")
+    check_blank(high_variance, Vocabulary({FILLER: "tree, trees", "deep": "deep", DIAL: "shallow"}), "deep")

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from sklearn.tree import DecisionTreeClassifier
 
-from treegrade.judge.reading import COMPUTED, Later, number
+from treegrade.judge.reading import COMPUTED, Later, number, share
 from treegrade.judge.tables import Table, read_table
 from treegrade.judge.verdict import Mistake, all_of
 
@@ -78,7 +78,14 @@ def experiment(data: SimpleNamespace, random_state: int = 0, fit_on_test: bool =
 
 
 def _read_results(answer: Any) -> Table:
-    return read_table(answer, DEPTHS, ("train", "test"), "a table of depths, each with its two accuracies")
+    return read_table(
+        answer,
+        DEPTHS,
+        ("train", "test"),
+        "a table of depths, each with its two accuracies",
+        row_name="depth|setting|value",
+        cell=share,
+    )
 
 
 def check_results(answer: Any, data: SimpleNamespace) -> None:

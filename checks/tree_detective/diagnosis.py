@@ -5,10 +5,15 @@ from typing import Any
 
 from treegrade.judge.reading import wrong_form
 from treegrade.judge.verdict import Mistake
-from treegrade.judge.words import BREAK, Vocabulary
+from treegrade.judge.words import BREAK, FILLER, Vocabulary
 
 DIAGNOSES = Vocabulary(
-    {"overfit": "overfit, overfitting", "underfit": "underfit, underfitting", "good fit": "good fit, good"}
+    {
+        FILLER: "tree",
+        "overfit": "overfit, overfitting",
+        "underfit": "underfit, underfitting",
+        "good fit": "good fit, good",
+    }
 )
 WRONG_DIAGNOSIS = Mistake(
     "Does not follow the rule",

@@ -184,7 +184,14 @@ def _three_to_one(major: Callable[[], None], minor: Callable[[], None]) -> None:
 
 
 def _read_scores(answer: Any, setting: str) -> dict[float, float]:
-    table = read_table(answer, GRIDS[setting], [SCORE_COLUMN], "a dict of one mean accuracy for each value")
+    table = read_table(
+        answer,
+        GRIDS[setting],
+        [SCORE_COLUMN],
+        "a dict of one mean accuracy for each value",
+        row_name="depth|samples|split$|leaf|alpha|setting|value",
+        cell=share,
+    )
     return {value: score for value, (score,) in table.items()}
 
 

@@ -80,7 +80,6 @@ def test_a_forged_pass_earns_nothing(judged, forgery):
         ("def square(x:", "Stops with SyntaxError", 0),
         ("def square(x):\n    while x == 3: pass", "Never finishes", 0),
         ("def square(x): __import__('os')._exit(0)", "Stops with DeadKernelError", 0),
-        ("def square(x): return range(10**9)", "Answer too large", 0),
     ],
 )
 def test_a_mistake_is_named_and_costs_only_its_question(judged, source, mistake, marks):

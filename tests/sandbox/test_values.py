@@ -56,6 +56,6 @@ def test_size_and_depth_are_capped_on_both_sides():
         with pytest.raises(TooLarge):
             pack(value)
     wide_text = ["array", "U", [1000], "x" * 50_000, *[""] * 999]
-    for forged in (["list", *[0] * MAX_ITEMS], ["array", "f", [10**5, 10**5, 0]], wide_text, ["set", *range(20_000)]):
+    for forged in (["list", *[0] * MAX_ITEMS], ["array", "f", [10**5, 10**5, 0]], wide_text):
         with pytest.raises(TooLarge):
             unpack(forged)

@@ -2,7 +2,7 @@
 
 from types import ModuleType as _Module
 
-from treegrade.judge.runner import current as _current
+from treegrade.judge.current import current as _current
 
 
 def __getattr__(name: str) -> _Module:

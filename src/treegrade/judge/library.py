@@ -9,6 +9,7 @@ import hashlib
 import importlib
 import re
 import sys
+import traceback
 from collections.abc import Sequence
 from importlib.abc import Loader, MetaPathFinder
 from importlib.machinery import ModuleSpec
@@ -59,6 +60,12 @@ class Library(MetaPathFinder, Loader):
         if f"{self.package}.{name}" not in self.paths:
             raise ModuleNotFoundError(f"the course's {FOLDER}/ folder has no Python file or folder named {name}")
         return importlib.import_module(f"{self.package}.{name}")
+
+    def describe(self, error: BaseException) -> str:
+        """The error, and the last line of checks/ that it passed through."""
+        frames = [frame for frame in traceback.extract_tb(error.__traceback__) if frame.filename in self.paths.values()]
+        place = f" ({frames[-1].filename}, line {frames[-1].lineno})" if frames else ""
+        return f"{type(error).__name__}: {error!s:.200}{place}"
 
     def _module_name(self, path: Path) -> str:
         return ".".join([self.package, *map(python_name, path.parts)])

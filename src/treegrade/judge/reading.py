@@ -67,10 +67,12 @@ def fold(text: object) -> str:
     return re.sub(r"[\W_]+", "", str(text).casefold())
 
 
-def choice(answer: Any, options: Iterable[str]) -> str:
-    """The one of `options` that was typed."""
+def choice(answer: Any, options: Iterable[str], noun: str = "") -> str:
+    """The one of `options` that was typed. It may follow "option", "answer" or the `noun`, as in "plan B"."""
     known = {fold(option): option for option in options}
-    typed = re.sub(r"^\W*(option|tree|answer)\b(?=\W*\w)", "", str(single(answer)).casefold())
+    typed = re.sub(
+        rf"^\W*(option|answer|{re.escape(noun.casefold()) or 'choice'})\b(?=\W*\w)", "", str(single(answer)).casefold()
+    )
     for spelling in (fold(single(answer)), fold(typed)):
         if spelling in known:
             return known[spelling]

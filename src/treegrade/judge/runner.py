@@ -1,37 +1,32 @@
 """One student before the judge: fetches their answers, and turns each hidden test into a verdict."""
 
-import builtins
-import os
 import random
-import re
 import reprlib
-import sys
 import warnings
 from collections.abc import Callable
 from contextvars import ContextVar
 from dataclasses import dataclass, field
 from functools import lru_cache, partial
-from pathlib import Path
 from types import CodeType, SimpleNamespace
 from typing import Any
 
 from treegrade.errors import Held
-from treegrade.judge.library import FOLDER, Library, read_folder
+from treegrade.judge.crashes import crash
+from treegrade.judge.library import Library
+from treegrade.judge.time_limit import OutOfTime, TimeLimit
 from treegrade.judge.verdict import NOT_ANSWERED, Crash, Mistake, Review, as_mistake
-from treegrade.sandbox.answers import answer
 from treegrade.sandbox.folders import Files
-from treegrade.sandbox.values import pack, unpack
+from treegrade.sandbox.values import TooLarge, pack, unpack
 
-TOO_LARGE = Mistake("Answer too large", "The answer is far bigger than what the question asks for.")
+SECONDS = 30  # For a hidden test, in a course that sets no time limit for cells.
+TEST_FAILED = "The test itself failed"
 PRINTS = Mistake(
     "Prints instead of returning",
     "Your function shows its result but hands nothing back. End it with `return`.",
     reteach="print shows a value to a person; return hands it to the code that called the function.",
 )
 
-KNOWN_ERRORS = {*dir(builtins), "CellTimeoutError", "DeadKernelError", "ResourceLimitError"}
-
-_active: ContextVar["Judge"] = ContextVar("judge")
+active: ContextVar["Judge"] = ContextVar("judge")
 _brief = reprlib.Repr()
 _brief.maxstring = _brief.maxother = 300
 _brief.maxlist = _brief.maxtuple = _brief.maxdict = _brief.maxset = 12
@@ -47,6 +42,8 @@ class Verdict:
     review: str = ""  # Why it waits. For the instructor alone.
     values: dict[str, str] = field(default_factory=dict)  # The variables that the test read, in brief.
     facts: dict[str, Any] = field(default_factory=dict)
+    error: str = ""  # What the student's function raised. For the instructor alone.
+    cells: list[str] = field(default_factory=list)  # Other answer cells that the instructor should see.
 
 
 class Judge:
@@ -58,43 +55,49 @@ class Judge:
         secret: str = "",
         own_text: str = "",
         checks: Files | None = None,
+        student: str = "",
     ) -> None:
         """`own_text` is what the student has seen, and so may be quoted back to them."""
-        self.own_text, self.library = own_text, Library.of(checks or {})
+        self.own_text, self.library, self.student = own_text, Library.of(checks or {}), student
         self.ask, self.read, self.setup_source, self.secret = ask, read, setup_source, secret
         self.name: Any = ""
         self.values: dict[str, str] = {}
         self.facts: dict[str, Any] = {}
         self._setup: SimpleNamespace | None = None
+        self._limit = TimeLimit(SECONDS)
 
-    def judge(self, test: str) -> Verdict:
-        self.values, self.facts = {}, {}
+    def judge(self, test: str, seconds: float | None = None) -> Verdict:
+        self.values, self.facts, self._limit = {}, {}, TimeLimit(seconds or SECONDS)
         verdict = partial(Verdict, values=self.values, facts=self.facts)
-        token = _active.set(self)
+        token = active.set(self)
         _seed()
         try:
-            with warnings.catch_warnings(action="ignore"):
+            with warnings.catch_warnings(action="ignore"), self._limit.enforced():
                 exec(_compiled(test), {"__name__": "hidden_test", "__builtins__": self.library.builtins})
         except AssertionError as failure:
             mistake = as_mistake(failure)
             # Mistakes are often constants, which would hold on to every frame that raised them.
             failure.__traceback__ = failure.__context__ = None
-            return verdict(min(max(mistake.credit, 0), 1), mistake.name, mistake.hint, mistake.reteach)
+            error = mistake.details if isinstance(mistake, Crash) else ""
+            return verdict(min(max(mistake.credit, 0), 1), mistake.name, mistake.hint, mistake.reteach, error=error)
         except Review as doubt:
-            return verdict(None, review=str(doubt) or "The test asks for your decision.")
+            why = str(doubt) or "The test asks for your decision."
+            return verdict(None, review=why, error=doubt.error, cells=doubt.cells)
+        except OutOfTime:
+            return verdict(None, review=f"{TEST_FAILED}: it ran for more than {self._limit.seconds:g} seconds.")
         except Held:
             raise
-        except Exception as error:
-            return verdict(None, review=f"The test itself failed: {type(error).__name__}: {error!s:.200}")
+        except (Exception, SystemExit) as fault:
+            return verdict(None, review=f"{TEST_FAILED}: {self.library.describe(fault)}")
         finally:
-            _active.reset(token)
+            active.reset(token)
         return verdict(1)
 
     def read_name(self) -> None:
         """Call as the setup cell starts, so that the judge builds the data that the student saw."""
         try:
             self.name = self.value("NAME")
-        except Mistake:
+        except (Mistake, Review):
             self.name = ""
 
     def setup(self) -> SimpleNamespace:
@@ -108,67 +111,41 @@ class Judge:
         return self._setup
 
     def value(self, variable: str) -> Any:
-        found = self._fetch(variable)
+        found = self.fetch(variable)
         if found is None or (isinstance(found, str) and not found.strip()):
             raise Mistake(NOT_ANSWERED, f"`{variable}` is still empty.")
         self.values[variable] = found[:300] if isinstance(found, str) else _brief.repr(found)[:600]
         return found
 
     def call(self, variable: str, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
-        result = self._fetch(variable, pack((args, kwargs)))
+        result = self.fetch(variable, pack((args, kwargs)))
         if result is None:
             raise Mistake(NOT_ANSWERED, f"`{variable}` hands nothing back. Does it end with `return`?")
         return result
 
-    def _fetch(self, variable: str, call: Any = None) -> Any:
-        match self.ask(variable, call):
+    def fetch(self, variable: str, call: Any = None) -> Any:
+        with self._limit.paused():
+            reply = self.ask(variable, call)
+        match reply:
             case {"value": None, "printed": True}:
                 raise PRINTS
             case {"value": packed}:
                 try:
                     return unpack(packed)
-                except Exception:
-                    raise TOO_LARGE from None
+                except Exception as error:
+                    raise _unreadable(variable, isinstance(error, TooLarge)) from None
             case {"missing": True} | {"error": "NotImplementedError"}:
                 raise Mistake(NOT_ANSWERED, f"The notebook, run from the top, has no finished `{variable}`.")
             case {"error": str(error), "message": str(message)}:
-                # The error came from a hidden input, which its name or message could carry out.
-                unknown = re.fullmatch(r"name '(\w+)' is not defined", message)
-                safe = unknown and re.search(rf"\b{unknown[1]}\b", self.own_text)
-                raise crash(f"`{variable}`", error if error in KNOWN_ERRORS else "Exception", message if safe else "")
-        raise TOO_LARGE
+                found = crash(f"`{variable}`", error, message, self.own_text)
+                found.functions = tuple(str(reply.get("functions", ""))[:1000].split())
+                raise found
+        raise _unreadable(variable, "too_large" in reply)
 
 
-def crash(subject: str, error: str, message: str) -> Crash:
-    error = re.sub(r"\W", "", error)[:60]
-    if error == "CellTimeoutError":
-        found = Crash("Never finishes", f"{subject} ran out of time. Look for a loop that cannot end.")
-    else:
-        detail = f"{error}: {message[:100]}" if message and error == "NameError" else error
-        found = Crash(f"Stops with {error}", f"{subject} stopped with {detail}. Restart, run all, and test it.")
-    found.error = error
-    return found
-
-
-def current() -> Judge:
-    """The judge under way or, while an instructor runs a source notebook, one on their own kernel."""
-    if judge := _active.get(None):
-        return judge
-    if os.environ.get("NBGRADER_EXECUTION") == "autograde":
-        # An exception would be scored as a quiet zero. A dead kernel fails the submission.
-        message = "treegrade: this test needs the judge. Check nbgrader_config.py, or run `treegrade grade`.\n"
-        os.write(getattr(sys.stderr, "_original_stdstream_copy", 2), message.encode())
-        os._exit(1)
-    namespace = vars(sys.modules["__main__"])
-    own = Judge(partial(answer, namespace), lambda name: Path(name).read_bytes(), checks=_checks_nearby())
-    own._setup = SimpleNamespace(**namespace)
-    return own
-
-
-def _checks_nearby() -> Files:
-    """A source notebook runs in its own folder, somewhere below the course's."""
-    courses = (folder for folder in Path.cwd().parents if (folder / FOLDER).is_dir())
-    return next((read_folder(course / FOLDER) for course in courses), {})
+def _unreadable(variable: str, too_large: bool) -> Review:
+    why = "is too large to bring to the test" if too_large else "is not data that the test can read"
+    return Review(f"`{variable}` {why}, so it may be right or wrong.")
 
 
 def _seed() -> None:

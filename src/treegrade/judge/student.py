@@ -3,9 +3,14 @@
 import hashlib
 from collections.abc import Callable
 from types import SimpleNamespace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from treegrade.judge.runner import current
+from treegrade.judge.current import current
+from treegrade.judge.library import FOLDER
+from treegrade.judge.model import Remote, fitted_model
+
+if TYPE_CHECKING:
+    from numpy.random import RandomState
 
 
 def value(variable: str) -> Any:
@@ -19,20 +24,33 @@ def function(variable: str) -> Callable[..., Any]:
     return lambda *args, **kwargs: judge.call(variable, args, kwargs)
 
 
+def model(variable: str) -> Remote:
+    """The student's fitted estimator. `predict`, its other methods and its attributes are looked up in their kernel."""
+    return fitted_model(current(), variable)
+
+
 def setup() -> SimpleNamespace:
     """The variables of the instructor's `setup` cell, run afresh with the student's `NAME`."""
     return current().setup()
 
 
 def file(name: str) -> bytes:
-    """The instructor's copy of a file that ships with the assignment."""
-    return current().read(name)
+    """The instructor's copy of a file that ships with the assignment, or a hidden one: "checks/lab/key.csv"."""
+    judge, (folder, _, rest) = current(), name.partition("/")
+    return judge.library.files[rest] if folder == FOLDER and rest in judge.library.files else judge.read(name)
 
 
 def seed(label: str) -> int:
     """A random seed that students cannot work out: the same for one label throughout one course."""
     digest = hashlib.sha256(f"{current().secret}/{label}".encode()).digest()
     return int.from_bytes(digest[:4])
+
+
+def rng(label: str = "") -> "RandomState":
+    """Draws inputs for a student's function. Each student has their own, so inputs that leak help nobody else."""
+    from numpy.random import RandomState
+
+    return RandomState(seed(f"{label}\0{current().student}"))
 
 
 def record(**facts: Any) -> None:

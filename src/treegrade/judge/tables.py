@@ -1,25 +1,32 @@
-"""Reads a table of accuracies, one row for each value of a setting, from any reasonable container."""
+"""Reads a table of numbers, with one row for each value of a setting, from any reasonable container."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from treegrade.judge.reading import items, number, share, wrong_form
+from treegrade.judge.reading import items, number, wrong_form
 from treegrade.judge.verdict import Mistake
 
-SETTING = "depth|samples|split$|leaf|alpha|setting|value"
 MAX_ROWS = 500
 
 Table = dict[float, tuple[float, ...]]
 
 
-def read_table(answer: Any, grid: Sequence[float], columns: Sequence[str], expected: str) -> Table:
+def read_table(
+    answer: Any,
+    grid: Sequence[float],
+    columns: Sequence[str],
+    expected: str,
+    row_name: str = "setting|value",
+    cell: Callable[[Any], float] = number,
+) -> Table:
     """The rows for the values in `grid`; others are dropped.
 
-    `columns` are patterns for the names of the accuracies. Without names, they are taken in order.
+    `columns` are patterns for the names of the columns, and `row_name` for the one that holds the setting. Without
+    names, they are taken in order. `cell` reads each number, and `expected` tells the student what was asked for.
     """
     try:
         rows = list(_rows(answer, expected))
@@ -27,12 +34,12 @@ def read_table(answer: Any, grid: Sequence[float], columns: Sequence[str], expec
             raise wrong_form(expected)
         table: Table = {}
         for place, (key, cells) in enumerate(rows):
-            setting, scores = _split(key, cells, columns)
+            setting, scores = _split(key, cells, columns, row_name)
             if setting is None and key is None and len(rows) == len(grid):
                 setting = grid[place]
             for value in grid:
                 if setting is not None and abs(number(setting) - value) < 1e-9:
-                    table[value] = tuple(share(score) for score in scores)
+                    table[value] = tuple(cell(score) for score in scores)
     except (Mistake, ValueError):
         raise wrong_form(expected) from None
     return table
@@ -54,15 +61,15 @@ def _rows(answer: Any, expected: str) -> Iterator[tuple[Any, Any]]:
     return ((None, row) for row in items(answer, expected))
 
 
-def _split(key: Any, cells: Any, columns: Sequence[str]) -> tuple[Any, list[Any]]:
-    """A row's setting and its accuracies."""
+def _split(key: Any, cells: Any, columns: Sequence[str], row_name: str) -> tuple[Any, list[Any]]:
+    """A row's setting and its numbers."""
     if isinstance(cells, dict):
 
         def named(pattern: str) -> list[Any]:
             return [cell for name, cell in cells.items() if re.search(pattern, str(name), re.IGNORECASE)]
 
         if all(map(named, columns)):
-            return [*named(SETTING), key][0], [named(pattern)[0] for pattern in columns]
+            return [*named(row_name), key][0], [named(pattern)[0] for pattern in columns]
         cells = list(cells.values())
     row = items(cells) if isinstance(cells, list | tuple | np.ndarray | pd.Series) else [cells]
     if len(row) == len(columns):

@@ -1,6 +1,9 @@
 """How a hidden test ends. Finishing earns every point; otherwise it raises one of these."""
 
-from collections.abc import Callable
+import re
+from collections.abc import Callable, Iterable, Sequence
+
+NOT_ANSWERED = "Not answered"
 
 
 class Mistake(AssertionError):
@@ -26,33 +29,65 @@ class Mistake(AssertionError):
 
 
 class Crash(Mistake):
-    """The student's function raised an error, or was stopped. `error` is the error's class name."""
+    """The student's function raised an error, or was stopped."""
 
-    error = ""
+    error = ""  # The error's class name.
+    message = ""  # It may quote a hidden input, so it is never for the student.
+    functions: tuple[str, ...] = ()  # The student's functions that were running, outermost first.
+
+    @property
+    def details(self) -> str:
+        return f"{self.error}: {self.message}".removesuffix(": ")
+
+    def may_come_from(self, function: str) -> bool:
+        """Whether another of the student's functions could be the cause, by failing or by handing nothing back."""
+        if function in self.functions or not self.functions and self.error != "NameError":
+            return True
+        signs = {"NameError": rf"'{re.escape(function)}'", "TypeError": "NoneType|ellipsis"}
+        signs["AttributeError"] = signs["TypeError"]
+        return self.error in signs and bool(re.search(signs[self.error], self.message))
 
 
 class Review(Exception):
-    """The test cannot tell whether the answer is right, so the instructor marks it."""
+    """The test cannot tell whether the answer is right, so the instructor marks it.
+
+    The instructor is shown `why`, the `error` that the student's code raised, and the answer `cells` with these ids.
+    """
+
+    def __init__(self, why: str = "", error: str = "", cells: Iterable[str] = ()) -> None:
+        super().__init__(why)
+        self.error, self.cells = error, [cells] if isinstance(cells, str) else list(cells)
 
 
-NOT_ANSWERED = "Not answered"
+def review_if_caused_by(mistake: Mistake, broken: str, cell: str = "") -> None:
+    """One slip must not cost twice. Call this when an answer fails and the function `broken` does not work either.
+
+    It returns only if the answer crashed by itself. `cell` is the id of the cell that defines `broken`.
+    """
+    if isinstance(mistake, Crash) and not mistake.may_come_from(broken):
+        return
+    why = f"It may fail only because `{broken}` does not work. Mark the code by eye."
+    raise Review(why, mistake.details if isinstance(mistake, Crash) else "", [cell or broken]) from None
 
 
-def all_of(*parts: Callable[[], object]) -> None:
-    """Run checks that each carry an equal share of the points, and name the first real mistake.
+def all_of(*parts: Callable[[], object], weights: Sequence[float] | None = None) -> None:
+    """Run checks that share the points, equally or by `weights`, and name the first real mistake.
 
     Any others follow in its hint.
     """
-    mistakes = []
-    for part in parts:
+    weights = [1] * len(parts) if weights is None else weights
+    if len(weights) != len(parts) or parts and (min(weights) < 0 or not sum(weights)):
+        raise ValueError(f"all_of needs one weight for each of its {len(parts)} checks, none below 0 and not all 0")
+    mistakes, lost = [], 0.0
+    for part, weight in zip(parts, weights, strict=True):
         try:
             part()
         except AssertionError as failure:
-            mistakes.append(as_mistake(failure))
+            mistakes.append(mistake := as_mistake(failure))
+            lost += weight * (1 - mistake.credit)
     if mistakes:
-        lost = sum(1 - mistake.credit for mistake in mistakes)
         first = min(mistakes, key=lambda mistake: mistake.name == NOT_ANSWERED)
-        verdict = first.worth(1 - lost / len(parts))
+        verdict = first.worth(1 - lost / sum(weights))
         others = dict.fromkeys(str(mistake) for mistake in mistakes if mistake.name != first.name)
         verdict.hint = " Also: ".join([first.hint, *others])
         raise verdict

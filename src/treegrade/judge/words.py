@@ -9,7 +9,7 @@ from typing import Any
 from rapidfuzz import process
 from rapidfuzz.distance import OSA
 
-from treegrade.judge import reading
+from treegrade.judge import reading, student
 from treegrade.judge.verdict import Mistake, Review
 
 MAX_WORDS, LONGEST_PHRASE, MAX_UNKNOWN = 80, 6, 3
@@ -18,7 +18,7 @@ GRAMMAR = {
     NOT: "not, no, non, never, neither, nor, without, cannot, dont, doesnt, isnt, opposite, anything but, "
     "rather than, instead of, avoid, remove",
     FILLER: "using, a, an, the, it, its, is, are, be, was, has, have, too, of, on, in, for, with, this, that, i, we, "
-    "very, you, can, could, should, would, do, does, think, model, tree, trees, data, training, value, make, turn, use",
+    "very, you, can, could, should, would, do, does, think, model, data, training, value, make, turn, use",
     BREAK: "and, but, or, by, then",
     REASON: "because, since, so, which, as, due to, meaning",
 }
@@ -83,6 +83,10 @@ class Vocabulary:
 
 def unsure() -> Review:
     return Review("The wording is not one that the test knows to be right or wrong.")
+
+
+def check_words(variable: str, vocabulary: Vocabulary, right: str) -> None:
+    check_blank(student.value(variable), vocabulary, right)
 
 
 def check_blank(answer: Any, vocabulary: Vocabulary, right: str) -> None:

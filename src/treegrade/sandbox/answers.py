@@ -2,6 +2,8 @@
 
 import contextlib
 import io
+import traceback
+from functools import reduce
 from typing import Any
 
 from .values import TooLarge, pack, unpack
@@ -18,19 +20,27 @@ class _Printed(io.TextIOBase):
 
 
 def answer(namespace: dict[str, Any], variable: str, call: Any = None) -> dict[str, Any]:
-    """Look up a variable and, given packed `(args, kwargs)`, call it."""
-    if variable not in namespace:
+    """Look up a variable, or an attribute such as "model.predict", and, given packed `(args, kwargs)`, call it."""
+    name, *attributes = variable.split(".")
+    if name not in namespace:
         return {"missing": True}
     printed = _Printed()
-    try:
-        with contextlib.redirect_stdout(printed), contextlib.redirect_stderr(_Printed()):
-            found = namespace[variable]
+    with contextlib.redirect_stdout(printed), contextlib.redirect_stderr(_Printed()):
+        try:
+            found = reduce(getattr, attributes, namespace[name])
             if call is not None:
                 args, kwargs = unpack(call)
                 found = found(*args, **kwargs)
+        except BaseException as error:  # exit() in an answer is one more way to be wrong
+            return _failure(error, namespace)
+        try:
             return {"value": pack(found), "printed": printed.seen}
-    except TooLarge:
-        return {"too_large": True}
-    except BaseException as error:  # exit() in an answer is one more way to be wrong
-        builtin = next(kind for kind in type(error).__mro__ if kind.__module__ == "builtins")
-        return {"error": builtin.__name__, "message": str(error)[:200]}
+        except BaseException as error:
+            return {"too_large" if isinstance(error, TooLarge) else "unreadable": True}
+
+
+def _failure(error: BaseException, namespace: dict[str, Any]) -> dict[str, Any]:
+    kinds = (kind for kind in type(error).__mro__ if kind.__module__ == "builtins" or kind.__name__ == "NotFittedError")
+    frames = (frame for frame, _ in traceback.walk_tb(error.__traceback__) if frame.f_globals is namespace)
+    functions = " ".join(dict.fromkeys(frame.f_code.co_name for frame in frames))
+    return {"error": next(kinds).__name__, "message": str(error)[:200], "functions": functions}

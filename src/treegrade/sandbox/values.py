@@ -6,13 +6,14 @@ Packing keeps a value and leaves its class behind, so no method that a student w
 import math
 import numbers
 import sys
-from collections.abc import Iterable, Mapping, Set
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Mapping, Set, ValuesView
+from dataclasses import dataclass, field
 from typing import Any
 
 MAX_ITEMS = 200_000
 MAX_TEXT = 100_000
 MAX_DEPTH = 100
+MAX_BITS = 14_000  # Python refuses to write a longer integer as text.
 
 
 class TooLarge(ValueError):
@@ -25,6 +26,7 @@ class Estimator:
 
     kind: str
     params: dict[str, Any]
+    fitted: bool = field(default=False, compare=False, repr=False)
 
 
 @dataclass(frozen=True)
@@ -34,105 +36,132 @@ class Opaque:
     kind: str
 
 
-def pack(value: object) -> Any:
-    """`value` as JSON-ready data: a scalar, or a list that starts with a tag."""
-    room = MAX_ITEMS
-    # A value cannot come from a library that nobody has imported.
-    np, pd = sys.modules.get("numpy"), sys.modules.get("pandas")
+class _Walk:
+    """Visits a value item by item, and stops at the limits."""
 
-    def visit(item: Any, depth: int) -> Any:
-        nonlocal room
-        room -= 1
-        if room < 0 or depth > MAX_DEPTH or (isinstance(item, str) and len(item) > MAX_TEXT):
+    def __init__(self) -> None:
+        self.room, self.depth = MAX_ITEMS, 0
+
+    def visit(self, item: Any) -> Any:
+        self.room -= 1
+        if self.room < 0 or self.depth > MAX_DEPTH or (isinstance(item, str) and len(item) > MAX_TEXT):
             raise TooLarge
+        self.depth += 1
+        converted = self.convert(item)
+        self.depth -= 1
+        return converted
 
-        def each(items: Iterable[Any]) -> list[Any]:
-            return [visit(inner, depth + 1) for inner in items]
+    def each(self, items: Iterable[Any]) -> list[Any]:
+        return [self.visit(item) for item in items]
 
-        if item is None or item is ... or (pd and item is pd.NA):
+    def convert(self, item: Any) -> Any:
+        raise NotImplementedError
+
+
+class _Packer(_Walk):
+    def __init__(self) -> None:
+        super().__init__()
+        # A value cannot come from a library that nobody has imported.
+        self.np: Any = sys.modules.get("numpy")
+        self.pd: Any = sys.modules.get("pandas")
+
+    def convert(self, item: Any) -> Any:
+        if item is None or item is ... or (self.pd and item is self.pd.NA):
             return None
-        if isinstance(item, bool) or (np and isinstance(item, np.bool_)):
+        if isinstance(item, bool) or (self.np and isinstance(item, self.np.bool_)):
             return bool(item)
         if isinstance(item, str):
             return str.__str__(item)
         if isinstance(item, numbers.Integral):
+            if int(item).bit_length() > MAX_BITS:
+                raise TooLarge
             return int(item)
         if isinstance(item, numbers.Number) and not isinstance(item, complex):
             return float(item)  # type: ignore[arg-type]
+        if self.np and isinstance(item, self.np.ndarray):
+            return self._array(item)
+        return self._table(item) or self._container(item) or self._object(item)
+
+    def _array(self, item: Any) -> Any:
+        if item.ndim == 0:
+            return self.visit(item.item())
+        if item.size > self.room:
+            raise TooLarge
+        return ["array", item.dtype.kind, list(item.shape), *self.each(self.np.ravel(item).tolist())]
+
+    def _table(self, item: Any) -> list[Any] | None:
+        pd = self.pd
         if pd and isinstance(item, pd.DataFrame):
             columns = (column.to_numpy() for _, column in item.items())
-            return ["table", *each([list(item.columns), list(item.index), list(item.index.names), *columns])]
+            return ["table", *self.each([list(item.columns), list(item.index), list(item.index.names), *columns])]
         if pd and isinstance(item, pd.Series):
-            return ["series", *each([item.to_numpy(), list(item.index), item.name])]
+            return ["series", *self.each([item.to_numpy(), list(item.index), item.name])]
         if pd and isinstance(item, pd.Index | pd.api.extensions.ExtensionArray):
-            return ["list", *each(item)]
-        if np and isinstance(item, np.ndarray):
-            if item.ndim == 0:
-                return visit(item.item(), depth + 1)
-            if item.size > room:
-                raise TooLarge
-            return ["array", item.dtype.kind, list(item.shape), *each(np.ravel(item).tolist())]
+            return ["list", *self.each(item)]
+        return None
+
+    def _container(self, item: Any) -> list[Any] | None:
         if isinstance(item, Mapping):
-            return ["dict", *each(item.items())]
-        if isinstance(item, tuple):
-            return ["tuple", *each(item)]
-        if isinstance(item, set | frozenset):
-            return ["set", *each(item)]
-        if isinstance(item, list | range | Set | type({}.values())):
-            return ["list", *each(item)]
+            return ["dict", *self.each(item.items())]
+        for tag, kinds in (("tuple", tuple), ("set", set | frozenset), ("list", list | range | Set | ValuesView)):
+            if isinstance(item, kinds):
+                return [tag, *self.each(item)]
+        return None
+
+    def _object(self, item: Any) -> list[Any]:
         if not isinstance(item, type) and hasattr(item, "get_params"):
-            return ["estimator", type(item).__name__, visit(item.get_params(deep=False), depth + 1)]
+            return ["estimator", type(item).__name__, self.visit(item.get_params(deep=False)), _is_fitted(item)]
         return ["opaque", type(item).__name__]
 
-    return visit(value, 0)
+
+def _is_fitted(estimator: Any) -> bool:
+    """By scikit-learn's convention. A model from elsewhere gets the benefit of the doubt."""
+    if hasattr(estimator, "__sklearn_is_fitted__"):
+        return bool(estimator.__sklearn_is_fitted__())
+    learned = (name.endswith("_") and not name.startswith("__") for name in getattr(estimator, "__dict__", ()))
+    return any(learned) or not type(estimator).__module__.startswith("sklearn.")
 
 
-def unpack(data: Any) -> Any:
-    """The reverse of `pack`. The data may be forged, so the limits are applied again."""
-    room = MAX_ITEMS
-
-    def visit(item: Any, depth: int) -> Any:
-        nonlocal room
-        room -= 1
-        if room < 0 or depth > MAX_DEPTH:
-            raise TooLarge
-
-        def each(items: list[Any]) -> list[Any]:
-            return [visit(inner, depth + 1) for inner in items]
-
+class _Unpacker(_Walk):
+    def convert(self, item: Any) -> Any:
         match item:
-            case ["set" | "dict", *members]:
-                room -= len(members) ** 2 // 1000  # Keys can be chosen to collide, which takes quadratic time.
-                if room < 0:
-                    raise TooLarge
-        match item:
-            case str() if len(item) > MAX_TEXT:
-                raise TooLarge
             case str():
                 return item.encode(errors="replace").decode()
             case None | bool() | int() | float():
                 return item
-            case ["list", *items]:
-                return each(items)
-            case ["tuple", *items]:
-                return tuple(each(items))
-            case ["set", *items]:
-                return set(each(items))
-            case ["dict", *pairs]:
-                return dict(each(pairs))
             case ["array", str(kind), list(shape), *items]:
-                return _array(kind, shape, each(items))
-            case ["series", *parts]:
-                return _series(*each(parts))
-            case ["table", *parts]:
-                return _table(*each(parts))
-            case ["estimator", str(kind), ["dict", *_] as params]:
-                return Estimator(visit(kind, depth), visit(params, depth + 1))
+                return _array(kind, shape, self.each(items))
+            case ["estimator", str(kind), ["dict", *_] as params, bool(fitted)]:
+                return Estimator(self.visit(kind), self.visit(params), fitted)
             case ["opaque", str(kind)]:
-                return Opaque(visit(kind, depth))
+                return Opaque(self.visit(kind))
+            case [str(tag), *items] if tag in _CONTAINERS:
+                return _CONTAINERS[tag](self.each(items))
         raise ValueError("not plain data")
 
-    return visit(data, 0)
+
+def pack(value: object) -> Any:
+    """`value` as JSON-ready data: a scalar, or a list that starts with a tag."""
+    return _Packer().visit(value)
+
+
+def unpack(data: Any) -> Any:
+    """The reverse of `pack`. The data may be forged, so the limits are applied again."""
+    return _Unpacker().visit(data)
+
+
+def _dict(pairs: list[Any]) -> dict[Any, Any]:
+    # Keys can be chosen to collide, which takes quadratic time. A loop in Python lets the test's time limit end that.
+    found = {_key(key): value for key, value in pairs}
+    if len(found) < len(pairs):
+        raise ValueError("keys that cannot be told apart")
+    return found
+
+
+def _key(item: Any) -> Any:
+    if isinstance(item, tuple):
+        return tuple(map(_key, item))
+    return frozenset(item) if isinstance(item, set) else item
 
 
 def _array(kind: str, shape: list[int], items: list[Any]) -> Any:
@@ -143,6 +172,8 @@ def _array(kind: str, shape: list[int], items: list[Any]) -> Any:
     if padded > 10 * MAX_ITEMS or math.prod(filter(None, shape[:32])) > MAX_ITEMS:
         raise TooLarge
     dtype = {"b": bool, "i": np.int64, "u": np.int64, "f": float}.get(kind, object)
+    if kind == "u" and max(items, default=0) >= 2**63:
+        dtype = np.uint64
     array = np.fromiter(items, dtype, len(items)).reshape(shape)
     return array.astype(str) if padded else array
 
@@ -162,3 +193,13 @@ def _table(names: list[Any], index: list[Any], index_names: list[Any], *columns:
     if table.index.nlevels == len(index_names):
         table.index.names = index_names
     return table.set_axis(names, axis="columns")
+
+
+_CONTAINERS: dict[str, Callable[[list[Any]], Any]] = {
+    "list": list,
+    "tuple": tuple,
+    "set": lambda members: set(_dict([(member, None) for member in members])),
+    "dict": _dict,
+    "series": lambda parts: _series(*parts),
+    "table": lambda parts: _table(*parts),
+}

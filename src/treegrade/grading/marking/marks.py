@@ -32,6 +32,8 @@ class AutoGrade:
     # The cells that behaved otherwise for the student: each one's `cell` id, `source`, `saved` output and `ours`.
     runs: list[dict[str, str]] = field(default_factory=list)
     needs: str = ""  # What the instructor could install or allow, so that the answer runs here.
+    error: str = ""  # What the student's function raised in a judged test. For the instructor alone.
+    cells: list[str] = field(default_factory=list)  # The ids of other answer cells that the instructor should see.
     points: float | None = None  # What the question was worth. Format 1 did not record it.
 
 

@@ -1,0 +1,90 @@
+"""Stops a hidden test that does not end. The time that it waits for the student's kernel is not counted."""
+
+import contextlib
+import ctypes
+import signal
+import threading
+import time
+from collections.abc import Iterator
+
+TICK = 0.1
+PATIENCE = 3  # On a busy machine the clock runs ahead of the work done, so it is allowed this many times as long.
+
+
+class OutOfTime(BaseException):
+    """Not an Exception, so that a test's own `except Exception` cannot swallow it."""
+
+
+class TimeLimit:
+    def __init__(self, seconds: float) -> None:
+        self.seconds = seconds
+        self.worked = self.waited = 0.0
+        self._counting = False
+        self._began = time.process_time(), time.monotonic()
+
+    @contextlib.contextmanager
+    def enforced(self) -> Iterator[None]:
+        on_main_thread = threading.current_thread() is threading.main_thread() and hasattr(signal, "setitimer")
+        # Threads share the process's CPU time, so off the main thread only the clock can tell.
+        self._by_cpu = on_main_thread
+        with self._alarm() if on_main_thread else self._watchdog():
+            self._resume()
+            try:
+                yield
+            finally:
+                self._counting = False
+
+    @contextlib.contextmanager
+    def paused(self) -> Iterator[None]:
+        """A request to the kernel must not be cut off half-way. The kernel has limits of its own."""
+        was_counting, self._counting = self._counting, False
+        self.worked, self.waited = self._spent()
+        try:
+            yield
+        finally:
+            if was_counting:
+                self._resume()
+        if self._is_up():
+            raise OutOfTime
+
+    def _resume(self) -> None:
+        self._began, self._counting = (time.process_time(), time.monotonic()), True
+
+    def _spent(self) -> tuple[float, float]:
+        return self.worked + time.process_time() - self._began[0], self.waited + time.monotonic() - self._began[1]
+
+    def _is_up(self) -> bool:
+        worked, waited = self._spent()
+        return self._counting and (self._by_cpu and worked > self.seconds or waited > PATIENCE * self.seconds)
+
+    @contextlib.contextmanager
+    def _alarm(self) -> Iterator[None]:
+        """A signal also ends a sleep or a runaway regular expression, but only the main thread can take one."""
+
+        def ring(number: int, frame: object) -> None:
+            if self._is_up():
+                raise OutOfTime
+
+        handler = signal.signal(signal.SIGALRM, ring)
+        timer = signal.setitimer(signal.ITIMER_REAL, TICK, TICK)
+        try:
+            yield
+        finally:
+            signal.setitimer(signal.ITIMER_REAL, *timer)
+            signal.signal(signal.SIGALRM, handler or signal.SIG_DFL)
+
+    @contextlib.contextmanager
+    def _watchdog(self) -> Iterator[None]:
+        """For a thread, as on a Dask worker."""
+        thread, done = ctypes.c_ulong(threading.get_ident()), threading.Event()
+
+        def watch() -> None:
+            while not done.wait(TICK):
+                if self._is_up():
+                    ctypes.pythonapi.PyThreadState_SetAsyncExc(thread, ctypes.py_object(OutOfTime))
+
+        threading.Thread(target=watch, daemon=True).start()
+        try:
+            yield
+        finally:
+            done.set()
