@@ -156,8 +156,10 @@ def show_options(options: dict[str, str]) -> None:
 
 
 def is_empty(variable: str) -> bool:
-    """Whether an answer is unset, None, `...`, blank text, or a function that does nothing yet."""
+    """Whether an answer is unset, None, `...`, blank text, a dict of Nones, or a function that does nothing yet."""
     value = globals().get(variable)
+    if isinstance(value, dict) and value:
+        return all(entry is None for entry in value.values())
     if hasattr(value, "__code__"):
         steps = dis.get_instructions(value)
         return all(step.argval in (None, "NotImplementedError") for step in steps if step.opname != "RESUME")
@@ -172,6 +174,53 @@ def is_one_of(value: object, options: Any) -> bool:
     """Whether a single word, letter or number is among the options, whatever its case and spacing."""
     typed = f"{value:g}" if isinstance(value, float) else value
     return _fold(typed).strip(".()") in [_fold(option) for option in options]
+
+
+def _members(value: Any) -> list[Any]:
+    """What a list, array, Series or dict holds. Anything else is its own only member."""
+    if isinstance(value, dict):
+        return [*value.values()]
+    value = value.tolist() if hasattr(value, "tolist") else value
+    return [*value] if isinstance(value, (list, tuple, range)) else [value]
+
+
+def _expect_numbers(subject: str, value: Any, count: int, whole: bool = False) -> None:
+    wanted = f"a list of {count} numbers" if count > 1 else "one whole number" if whole else "one number"
+    members = _members(value)
+    if callable(value):
+        raise Slip(f"{subject} is a function that has not been called. Put brackets after its name.")
+    if isinstance(value, str):
+        raise Slip(f"{subject} is text, but should be {wanted}. Leave out the quotes.")
+    if len(members) != count:
+        raise Slip(f"{subject} should be {wanted}, but holds {len(members)}. Print it to see what went in.")
+    if count > 1:
+        for member in members:
+            _expect_numbers(f"An entry of {subject}", member, 1, whole)
+    elif not is_number(members[0]) or whole and members[0] % 1:
+        shown = " ".join(repr(members[0]).split())[:40]
+        raise Slip(f"{subject} should be {wanted}, but is `{shown}`. Correct it, and run the answer cell again.")
+
+
+def expect_number(*variables: str, whole: bool = False) -> None:
+    """For a self-check: each of these answers must be one number."""
+    for variable in variables:
+        _expect_numbers(f"`{variable}`", globals()[variable], 1, whole)
+
+
+def expect_numbers(variable: str, count: int, whole: bool = False) -> None:
+    """For a self-check: this answer must be a list of so many numbers."""
+    _expect_numbers(f"`{variable}`", globals()[variable], count, whole)
+
+
+def expect_keys(variable: str, keys: Any, count: int = 1) -> None:
+    """For a self-check: this answer must be a dict that holds `count` numbers under each of these keys."""
+    table = globals()[variable]
+    if not hasattr(table, "keys"):
+        raise Slip(f"`{variable}` should be a dict. Start from `{variable} = {{}}`, then set an entry for each key.")
+    for key in keys:
+        if key not in table:
+            raise Slip(f"`{variable}` has no entry for {key!r}. Store each result inside the loop, under its own key.")
+        _expect_numbers(f"`{variable}[{key!r}]`", table[key], count)
 
 
 def _obstacle(variables: tuple[str, ...]) -> str:

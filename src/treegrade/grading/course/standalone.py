@@ -3,6 +3,8 @@
 A notebook asks for this by running a shared file of the course in its set-up cell. Any other is left as it is.
 """
 
+import ast
+import contextlib
 import json
 import re
 from pathlib import Path
@@ -27,7 +29,8 @@ _SHARED = {
     "code": re.compile(r"^%run -i (\.\./[\w-]+\.py)[ \t]*$", re.MULTILINE),
     "markdown": re.compile(r"^\[[^\]\n]*\]\((\.\./[\w-]+\.md)\)[ \t]*$", re.MULTILINE),
 }
-_PLACEHOLDER = re.compile(r'^(\w+) = (?:None|"")[ \t]*(?:#.*)?$', re.MULTILINE)
+_QUOTED_CONSTANT = re.compile(r"\{\{([A-Z][A-Z0-9_]+)(?:\[(-?\d+)\])?(?::([^{}]*))?\}\}")
+_PLACEHOLDER = re.compile(r'^(\w+) = (?:None|""|\{(?=\n[^}]*: None))[ \t]*(?:#.*)?$', re.MULTILINE)
 _FUNCTION = re.compile(r"^def (\w+)", re.MULTILINE)
 _SOLUTION = re.compile("BEGIN SOLUTION.*?END SOLUTION", re.DOTALL)
 
@@ -47,6 +50,7 @@ def make_standalone(notebook: NotebookNode, folder: Path, stub: str = "") -> Non
         return
     for cell in notebook.cells:
         _paste_shared_files(cell, folder)
+    _quote_constants(notebook, code[setup].source)
     guarded = code[setup + 1 :] if "SET_UP_FOR" in code[setup].source else []
     for cell in filter(is_solution, code):
         _leave_one_place_to_type(cell, stub)
@@ -70,6 +74,44 @@ def _paste_shared_files(cell: NotebookNode, folder: Path) -> None:
 
     if pattern := _SHARED.get(cell.cell_type):
         cell.source = pattern.sub(text, cell.source)
+
+
+def _quote_constants(notebook: NotebookNode, setup: str) -> None:
+    """In Markdown, `{{LIMIT}}`, `{{LIMIT:.0%}}` or `{{SIZES[-1]}}` quotes a constant of the set-up cell."""
+
+    def words(quote: re.Match[str]) -> str:
+        try:
+            value = _constants(setup)[quote[1]]
+            return _in_words(value[int(quote[2])] if quote[2] else value, quote[3] or "")
+        except (LookupError, SyntaxError, TypeError, ValueError):
+            advice = f"needs a line `{quote[1]} = ...` in the set-up cell, with a plain value that suits it"
+            raise UserError(f"{quote[0]} {advice}") from None
+
+    for cell in notebook.cells:
+        if cell.cell_type == "markdown":
+            cell.source = _QUOTED_CONSTANT.sub(words, cell.source)
+
+
+def _constants(source: str) -> dict[str, Any]:
+    found = {}
+    for statement in ast.parse(source).body:
+        match statement:
+            case ast.Assign([ast.Name(name)], value):
+                with contextlib.suppress(ValueError):
+                    found[name] = ast.literal_eval(value)
+    return found
+
+
+def _in_words(value: Any, style: str) -> str:
+    match value:
+        case dict():
+            labels = (f"{key}." if str(key).isdigit() else f"- `{key}`:" for key in value)
+            return "\n".join(f"{label} {text}" for label, text in zip(labels, value.values(), strict=True))
+        case [*most, last] if most:
+            return f"{', '.join(_in_words(each, style) for each in most)} and {_in_words(last, style)}"
+        case [only]:
+            return _in_words(only, style)
+    return str(value) if value is None else format(value, style)
 
 
 def _leave_one_place_to_type(cell: NotebookNode, stub: str) -> None:
