@@ -13,11 +13,12 @@ from typing import Any
 
 SEMAPHORE_SIZE = 64
 _semaphores: list[object] = []
+entropy = random.Random(0)  # Stands in for the system's, wherever a seed is left out.
 
 
 def fix_randomness() -> None:
     """Work that forgot its seed gets the same marks every time."""
-    entropy = random.Random(0)
+    entropy.seed(0)
     seed = random.Random.seed
 
     def seed_repeatably(self: random.Random, a: Any = None, version: int = 2) -> None:
@@ -31,6 +32,13 @@ def fix_randomness() -> None:
 
         numpy.random.bit_generator.randbits = entropy.getrandbits  # type: ignore[attr-defined]
         numpy.random.seed(0)
+
+
+def random_state() -> tuple[object, ...]:
+    """Changes whenever code draws from a generator that it did not make with a seed."""
+    numpy = sys.modules.get("numpy")
+    state = numpy.random.get_state(legacy=False)["state"] if numpy else {}
+    return hash(entropy.getstate()), hash(random.getstate()), state.get("pos"), bytes(state.get("key", b""))
 
 
 def forgive_metadata(scratch: Path) -> None:
@@ -67,6 +75,12 @@ def keep_semaphores_private() -> None:
     heap.Arena._dir_candidates = []  # type: ignore[attr-defined]
     default: Any = multiprocessing.context._default_context
     default._default_context = multiprocessing.get_context("fork")
+
+
+def import_from(folders: list[str]) -> None:
+    """As if they were on PYTHONPATH, for this Python and any that it starts."""
+    sys.path[:0] = folders
+    os.environ["PYTHONPATH"] = os.pathsep.join(folders)
 
 
 def import_from_here() -> None:

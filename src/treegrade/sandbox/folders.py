@@ -50,13 +50,14 @@ def read(folder: Path, max_bytes: float, max_entries: int, skip: Callable[[str],
     return {name: (folder / name).read_bytes() for name in sorted(sizes)}
 
 
-def write(folder: Path, files: Mapping[str, bytes]) -> None:
+def write(folder: Path, files: Mapping[str, bytes], mode: int = 0o666) -> None:
     folder.mkdir(parents=True, exist_ok=True)
     for name, content in files.items():
         path = folder / name
         path.parent.mkdir(parents=True, exist_ok=True)
         path.unlink(missing_ok=True)
-        path.write_bytes(content)
+        with open(path, "wb", opener=lambda name, flags: os.open(name, flags, mode)) as file:  # noqa: PTH123
+            file.write(content)
 
 
 def remove(folder: Path) -> None:

@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import os
 import tempfile
 import time
 from collections.abc import Callable
@@ -30,13 +31,38 @@ class Stopped(Exception):
         self.error = error
 
 
+def _furnish(scratch: Path, policy: Policy, files: folders.Files) -> Path:
+    """Fill a kernel's scratch folder, and return the folder that its notebook runs in."""
+    work = scratch / policy.work_folder
+    folders.write(work, files, mode=0o777)  # A shipped program must run, and a zip keeps no modes.
+    (scratch / "home").mkdir()
+    links = {Path(os.path.normpath(work / name)): target for name, target in policy.links.items()}
+    links |= {scratch / "home" / Path(module).name: module for module in policy.modules}
+    for link, target in sorted(links.items()):
+        if not any(parent in links for parent in link.parents) and not link.exists():
+            link.parent.mkdir(parents=True, exist_ok=True)
+            with contextlib.suppress(OSError):  # Windows lets few users make links.
+                link.symlink_to(target)
+    return work
+
+
+def _why_not_started(launcher: Launcher) -> str:
+    cause = launcher.last_words()
+    if "No module named" in cause and "Permission" not in cause:
+        advice = "Check that it has ipykernel, and that its environment is on a Linux disk (in WSL 2, not in /mnt/c)"
+    elif "Landlock" in cause or "prctl" in cause or "seccomp" in cause:
+        advice = "This Linux refuses a part of confinement, so grade on another"
+    else:
+        advice = "Put that right"
+    return f"{launcher.python} could not start a kernel ({cause}). {advice}, then run the command again."
+
+
 class Kernel:
     def __init__(self, launcher: Launcher, policy: Policy, files: folders.Files) -> None:
         self.scratch = Path(tempfile.mkdtemp(dir=launcher.home))
-        folders.write(self.scratch / "work", files)
-        (self.scratch / "home").mkdir()
+        self.work = _furnish(self.scratch, policy, files)
         given = sum(map(len, files.values()))
-        entries = sum(name.count("/") + 1 for name in files)
+        entries = sum(name.count("/") + 1 for name in (*files, *policy.links, *policy.modules))
         self.policy = replace(policy, disk=policy.disk + given, files=policy.files + entries)
         self.buffer = bytearray()
         self.step = 0  # The statement of the current cell that was last begun.
@@ -48,10 +74,7 @@ class Kernel:
             self._await_reply(START_SECONDS, None)
         except (Stopped, ConnectionError):
             self.close()
-            raise UserError(
-                f"{launcher.python} could not start a kernel ({launcher.last_words()}). "
-                "Check that it has ipykernel, then run the command again."
-            ) from None
+            raise UserError(_why_not_started(launcher)) from None
 
     def request(self, request: dict[str, Any], seconds: float, listener: Listener | None = None) -> dict[str, Any]:
         self.step = 0
@@ -128,9 +151,9 @@ class Kernel:
         """Stop the kernel and read what it left beside the notebook."""
         self.stop()
         try:
-            return folders.read(
-                self.scratch / "work", self.policy.disk, self.policy.files, lambda name: name == "__pycache__"
-            )
+            if self.work.resolve() != self.work:  # The kernel has put a link in its place.
+                return {}
+            return folders.read(self.work, self.policy.disk, self.policy.files, lambda name: name == "__pycache__")
         except (folders.TooMuch, OSError):
             return {}
 

@@ -26,15 +26,29 @@ Rules = tuple[tuple[str, int], ...]
 
 
 def version() -> int:
-    return max(_libc().syscall(CREATE_RULESET, None, 0, 1), 0)
+    """The version that works. RHEL 9.7 reports 6, but refuses the scopes that came with it."""
+    reported = max(_libc().syscall(CREATE_RULESET, None, 0, 1), 0)
+    if reported >= SCOPES_SINCE:
+        try:
+            os.close(_ruleset(reported)[0])
+        except OSError:
+            return SCOPES_SINCE - 1
+    return reported
+
+
+def _ruleset(abi: int) -> tuple[int, int]:
+    """A new ruleset, and the kinds of access that it handles."""
+    handled = (1 << {1: 13, 2: 14}.get(abi, 15)) - 1
+    scoped = SCOPE_SOCKETS_AND_SIGNALS if abi >= SCOPES_SINCE else 0
+    return _call(CREATE_RULESET, struct.pack("QQQ", handled, 0, scoped), 24, 0), handled
 
 
 @cache
-def reading_rules(readable: tuple[str, ...], hidden: tuple[str, ...], network: bool) -> Rules:
+def reading_rules(readable: tuple[str, ...], importable: tuple[str, ...], hidden: tuple[str, ...], network: bool) -> Rules:
     """Python, its libraries and the system's programs, less the hidden paths and any copy of treegrade."""
     prefixes = {Path(sys.prefix), Path(sys.base_prefix)}
     python = [prefix / part for prefix in prefixes for part in ("bin", "lib", "lib64", "share", "pyvenv.cfg")]
-    imports = _existing(filter(None, sys.path))
+    imports = _existing([*filter(None, sys.path), *importable])
     roots = imports | _existing([*python, *SYSTEM.split(), *(NETWORK.split() if network else ()), *readable])
     copies = [
         copy
@@ -67,9 +81,7 @@ def _around(path: Path, secret: set[Path], imports: set[Path]) -> Iterator[tuple
 
 def restrict(rules: Rules, scratch: str, abi: int) -> None:
     """From now on this process and its children read by `rules`, and write in `scratch` alone."""
-    handled = (1 << {1: 13, 2: 14}.get(abi, 15)) - 1
-    scoped = SCOPE_SOCKETS_AND_SIGNALS if abi >= SCOPES_SINCE else 0
-    ruleset = _call(CREATE_RULESET, struct.pack("QQQ", handled, 0, scoped), 24, 0)
+    ruleset, handled = _ruleset(abi)
     own = [
         (scratch, ~MAKE_SPECIAL),
         (os.devnull, READ_FILE | WRITE_FILE | TRUNCATE),

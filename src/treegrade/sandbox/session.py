@@ -10,6 +10,7 @@ from .folders import Files
 from .kernel import Kernel, Listener, Stopped
 from .launcher import Launcher
 from .policy import Policy
+from .probe import prove
 
 MAX_RESTARTS = 40
 SECOND_CHANCES = 2  # A kernel may have been killed from outside, as when the machine is short of memory.
@@ -20,6 +21,7 @@ class _Cell:
     source: str
     role: str  # "student", "given" or "test"
     stop: int | None = None  # How many of its statements are safe to run again.
+    saved: str | None = None  # What it printed for the student, if it ran cleanly there.
 
 
 class Session:
@@ -31,13 +33,16 @@ class Session:
         self.history: list[tuple[_Cell, float]] = []
         self.kernel: Kernel | None = None
 
-    def run(self, source: str, role: str, seconds: float | None, listener: Listener) -> dict[str, Any]:
-        """Run a cell. The reply has `error` and `message` if it failed."""
-        cell = _Cell(source, role)
+    def run(self, source: str, role: str, seconds: float | None, listener: Listener, saved: str | None = None) -> dict[str, Any]:
+        """Run a cell. If it failed, the reply has `error`, `message` and the statement at fault, `step`.
+
+        With `saved`, statements that fail for want of something on this machine are passed over and listed in `skipped`.
+        """
+        cell = _Cell(source, role, saved=saved)
         reply, step = self._request(asdict(cell), seconds or self.seconds, listener)
         cell.stop = None if self.kernel else step
         self.history.append((cell, seconds or self.seconds))
-        return reply
+        return {"step": step} | reply
 
     def ask(self, variable: str, call: Any, seconds: float | None) -> dict[str, Any]:
         return self._request({"variable": variable, "call": call}, seconds or self.seconds, None)[0]
@@ -79,6 +84,7 @@ class Session:
         while self.kernel is None:
             if self.restarts > MAX_RESTARTS or self.replayed > 2 * self.seconds:
                 raise Held(f"it stopped the kernel {self.restarts} times")
+            prove(self.launcher, self.policy)
             self.kernel = kernel = Kernel(self.launcher, self.policy, self.given)
             for cell, seconds in (past for past in self.history if past[0].stop != 0):
                 try:

@@ -1,5 +1,6 @@
 """ipykernel's kernel and shell, serving the grader's requests over one private channel."""
 
+import builtins
 import contextlib
 import json
 import os
@@ -10,9 +11,10 @@ from typing import IO, Any
 
 from ipykernel.ipkernel import IPythonKernel
 from ipykernel.zmqshell import ZMQInteractiveShell
+from IPython.core.error import StdinNotImplementedError
 from traitlets.config import Config
 
-from . import leftovers
+from . import adapt, leftovers
 from .answers import answer
 from .outbox import Outbox
 
@@ -24,26 +26,51 @@ class Shell(ZMQInteractiveShell):
     role = "student"
     step = 0
     stop: int | None = None
+    saved: str | None = None
+    skipped: list[dict[str, Any]]
 
-    def run_request(self, source: str, role: str, stop: int | None) -> dict[str, Any]:
-        """Run a cell, or only its first `stop` statements."""
-        self.role, self.step, self.stop = role, 0, stop
+    def run_request(
+        self, source: str, role: str = "given", stop: int | None = None, saved: str | None = None
+    ) -> dict[str, Any]:
+        """Run a cell, or only its first `stop` statements. `saved` is what it printed when it ran for the student."""
+        self.role, self.step, self.stop, self.saved, self.skipped = role, 0, stop, saved, []
         self.outbox.start_cell(testing=role == "test")
+        before = adapt.random_state()
         result = self.run_cell(source, store_history=True)
+        self.role = "test" if role == "test" else "student"  # The judge calls the student's functions next.
+        reply = {"skipped": self.skipped, "random": adapt.random_state() != before}
         error = result.error_before_exec or result.error_in_exec
-        if error is None:
-            return {}
-        name = "MemoryError" if isinstance(error, MemoryError) else type(error).__name__
-        return {"error": name, "message": str(error)[:1000]}
+        return reply if error is None else reply | self._describe(error)
+
+    def _describe(self, error: BaseException) -> dict[str, Any]:
+        name = "MemoryError" if isinstance(error, MemoryError) else _public(type(error)).__name__
+        return {"error": name, "message": str(error)[:1000], "step": max(self.step - 1, 0)}
 
     async def run_code(self, code_obj: CodeType, result: Any = None, *, async_: bool = False) -> bool:
+        """Run one statement. True ends the cell."""
         if self.step == self.stop:
             return True
         self.outbox.post("step", {"number": self.step})
         self.step += 1
         files = self.outbox.student_files
         (files.add if self.role == "student" else files.discard)(code_obj.co_filename)
-        return await super().run_code(code_obj, result, async_=async_)
+        failed = await super().run_code(code_obj, result, async_=async_)
+        if failed and self.saved is not None and result and _is_about_this_machine(result.error_in_exec):
+            # The rest of the cell ran for the student, so it runs here too.
+            self.skipped.append(self._describe(result.error_in_exec))
+            result.error_in_exec = None
+            return False
+        return failed
+
+    def retype(self, prompt: object = "") -> str:
+        """`input()`. Jupyter saves what was typed on the line of its prompt."""
+        _, found, rest = (self.saved or "").partition(str(prompt)) if prompt else ("", "", "")
+        if not found:
+            raise StdinNotImplementedError("input() was called, and nobody is here to type.")
+        typed, _, self.saved = rest.partition("\n")
+        # JupyterLab puts a space after the prompt.
+        print(f"{prompt}{(typed := typed.removeprefix(' '))}")
+        return typed
 
     def system(self, cmd: str) -> None:
         """`!command`, through a pipe: the terminals that IPython would use are the instructor's too."""
@@ -63,12 +90,22 @@ class Shell(ZMQInteractiveShell):
         return super().enable_matplotlib("inline")
 
     def _showtraceback(self, etype: type, evalue: BaseException, stb: list[str]) -> None:
-        """Python 3.13 has a private name for the syntax error of an unfinished cell."""
-        super()._showtraceback(SyntaxError if etype.__name__ == "_IncompleteInputError" else etype, evalue, stb)
+        super()._showtraceback(_public(etype), evalue, stb)
 
     def _tee(self, channel: str) -> Any:
         """IPython would keep a copy of everything printed."""
         return contextlib.nullcontext()
+
+
+def _public(kind: type) -> type:
+    """Python 3.13 has a private name for the syntax error of an unfinished cell."""
+    return SyntaxError if kind.__name__ == "_IncompleteInputError" else kind
+
+
+def _is_about_this_machine(error: BaseException | None) -> bool:
+    """A library, a file, the network, a keyboard or Graphviz's program is missing."""
+    kinds = ImportError | OSError | StdinNotImplementedError
+    return isinstance(error, kinds) or type(error).__name__ == "ExecutableNotFound"
 
 
 def create() -> Shell:
@@ -81,6 +118,7 @@ def create() -> Shell:
     kernel.set_parent([], PARENT)
     kernel._forward_input(allow_stdin=False)
     shell: Any = kernel.shell
+    builtins.input = shell.retype
     shell.outbox = outbox
     shell.ast_transformers.append(leftovers.ColabImports())
     shell.builtin_trap.auto_builtins[leftovers.COLAB] = leftovers.Colab()

@@ -21,7 +21,7 @@ from typing import IO, Any
 
 import psutil
 
-from . import adapt, confine, folders, leftovers
+from . import adapt, confine, folders, leftovers, paths
 from . import shell as shells
 from .policy import Policy
 
@@ -47,7 +47,7 @@ def become_kernel(
     channel: tuple[IO[bytes], IO[bytes]],
 ) -> None:
     home = scratch / "home"
-    os.chdir(scratch / "work")
+    os.chdir(scratch / policy.work_folder)
     os.environ.update(HOME=str(home), TMPDIR=str(home), **policy.environment)
     tempfile.tempdir = str(home)
     enter(str(scratch))
@@ -57,7 +57,9 @@ def become_kernel(
         adapt.keep_semaphores_private()
     shell = shell or shells.create()
     adapt.fix_randomness()
+    adapt.import_from(policy.imports)
     leftovers.skip_installs(home)
+    paths.follow_to(Path.cwd(), lambda: shell.role == "student", shell.user_ns)
     leftovers.ignore_colab_folders()
     adapt.import_from_here()
     shells.serve(shell, *channel)

@@ -58,7 +58,7 @@ def excess(processes: list[psutil.Process], scratch: Path, policy: Policy) -> st
     if len(processes) > policy.processes:
         return f"started more than {policy.processes} processes"
     try:
-        used = sum(status.st_size for _, status in folders.walk(scratch, policy.files, inside="work/"))
+        used = sum(status.st_size for _, status in folders.walk(scratch, policy.files, inside=f"{policy.work_folder}/"))
     except folders.TooMuch as limit:
         return f"made {limit}"
     except OSError:

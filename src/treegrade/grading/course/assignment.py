@@ -18,6 +18,8 @@ from traitlets.config import Config
 import treegrade
 from treegrade.errors import UserError
 from treegrade.grading.course import database as tables
+from treegrade.grading.course.access import policy_for
+from treegrade.grading.course.environment import installed
 from treegrade.grading.course.folder import Course, quiet
 from treegrade.grading.course.master import Master, Question, grade_id, is_fixed, judged_part
 from treegrade.judge import library
@@ -26,6 +28,9 @@ from treegrade.sandbox.policy import Policy
 
 # In checks/<assignment>/. They help to write an assignment, and have no bearing on marks.
 SAMPLES_FILE, VARIANTS_FILE = "answers.toml", "variants.py"
+# The parts of nbgrader_config.py that bear on marks. An option of Execute can be set on any class that it inherits from.
+EXECUTE_SECTIONS = ("NotebookClient", "ExecutePreprocessor", "Execute", "ConfinedExecute")
+GRADING_SECTIONS = (*EXECUTE_SECTIONS, "Sandbox", "Autograde", "IgnorePattern", "LimitOutput")
 
 
 @dataclass
@@ -74,11 +79,17 @@ class Assignment:
 
     @cached_property
     def grader_digest(self) -> str:
-        """Changes with the limits, the pipeline and treegrade's own marking code."""
-        sections = ("Sandbox", "Execute", "ConfinedExecute", "Autograde", "IgnorePattern", "LimitOutput")
-        options = [self.config.get(section, {}) for section in sections]
-        described = json.dumps(options, sort_keys=True, default=lambda value: getattr(value, "__name__", ""))
+        """Changes with the limits, the pipeline, the installed libraries and treegrade's own marking code."""
+        options = [self.config.get(section, {}) for section in GRADING_SECTIONS]
+        libraries = installed(self.kernel_names, self.policy)
+        described = json.dumps([options, libraries], sort_keys=True, default=lambda value: getattr(value, "__name__", ""))
         return digest({"options": described.encode(), "code": _code_digest().encode()})
+
+    @property
+    def kernel_names(self) -> set[str]:
+        chosen = (self.config.get(section, {}).get("kernel_name") for section in reversed(EXECUTE_SECTIONS))
+        override = next(filter(None, chosen), "")
+        return {override or master.kernel_name for master in self.masters.values()}
 
 
 def digest(files: Files) -> str:
@@ -127,7 +138,7 @@ def build(
     editable = autograde(course).exclude_overwriting.get(name, [])
     files = _shipped_files(course, name)
     checks = _checks(course, name, [test for master in masters.values() for test in master.judged.values()])
-    policy, db_url = course.policy(), course.directory.db_url
+    policy, db_url = policy_for(course, name), course.directory.db_url
     return Assignment(name, masters, files, editable, course.config, policy, secret, db_url, checks)
 
 

@@ -16,6 +16,7 @@ from nbgrader.utils import is_solution
 
 from treegrade.errors import Held, UserError
 from treegrade.grading.course.assignment import Assignment
+from treegrade.grading.course.environment import launcher_for
 from treegrade.grading.course.folder import CONFIG
 from treegrade.grading.course.master import SETUP_CELL, grade_id, is_fixed, is_test
 from treegrade.grading.course.settings import Sandbox
@@ -33,17 +34,6 @@ COMMS = {"comm_open", "comm_msg"}
 MESSAGE_COST = 2000  # Bytes charged for the smallest output, so that their number is capped too.
 HURRIED = "After several time-outs, this notebook was given less time for each cell."
 UNCONFINED = f"set `c.Sandbox.confine = False` in {CONFIG} to run students' code with all your own rights"
-
-
-@cache
-def launcher_for(kernel_name: str) -> Launcher:
-    """The Python that the kernel's specification names, or else our own."""
-    with contextlib.suppress(NoSuchKernel):
-        spec = KernelSpecManager().get_kernel_spec(kernel_name or "python3")
-        python = Path(spec.argv[0])
-        if python.is_absolute() and python.name.lower().startswith("python") and python.exists():
-            return launcher(str(python), tuple(sorted(spec.env.items())))
-    return launcher(sys.executable, ())
 
 
 class RunNotebook(Execute):

@@ -1,0 +1,71 @@
+"""Proves that confinement works on this machine, before any student's code relies on it."""
+
+import json
+
+from treegrade.errors import UserError
+
+from .kernel import START_SECONDS, Kernel, Stopped
+from .launcher import Launcher
+from .policy import Policy
+
+# Libraries that the template loaded prove nothing by being imported again, so their files are read.
+_PROGRAM = """
+import importlib, os, socket, sys
+
+def succeeds(action):
+    try:
+        action()
+    except OSError:
+        return False
+    return True
+
+def read(path):
+    os.listdir(path) if os.path.isdir(path) else open(path, "rb").close()
+
+def find_fault(private, outside, network):
+    libraries = [sys.modules.get(name) for name in ("os", "ipykernel", "numpy", "pandas", "sklearn", "matplotlib")]
+    for file in filter(None, (getattr(library, "__file__", None) for library in libraries)):
+        if not (succeeds(lambda: read(file)) and succeeds(lambda: read(os.path.dirname(file)))):
+            return ["libraries", file]
+    for path in private:
+        if succeeds(lambda: read(path)):
+            return ["read", path]
+    if succeeds(lambda: open(outside, "x").close()):
+        return ["write", outside]
+    if not network and succeeds(lambda: socket.socket().close()):
+        return ["socket", ""]
+"""
+_NO_LANDLOCK_HERE = (
+    "Landlock's rules do not hold on some file systems, such as WSL 2's /mnt/c and folders shared with a virtual "
+    "machine. Move {} to a Linux disk (in WSL 2, your home folder)"
+)
+_FAULTS = {
+    "libraries": "a confined kernel cannot read its own libraries ({}). " + _NO_LANDLOCK_HERE.format("Python's environment"),
+    "read": "a confined kernel can read {}. Take it out of c.Sandbox.readable, or keep the course apart from Python's folders",
+    "write": "a confined kernel can write {}, outside its folder. Grade on another Linux",
+    "socket": "a confined kernel can open a socket{}. Grade on another Linux",
+}
+
+_proven: set[tuple[str, str]] = set()
+
+
+def prove(launcher: Launcher, policy: Policy) -> None:
+    """Raises UserError with the cause. It runs once for each policy, and workers that fork later inherit that."""
+    if not policy.confine or (key := (launcher.python, repr(policy))) in _proven:
+        return
+    kernel = Kernel(launcher, policy, {})
+    outside = launcher.home / f"{kernel.scratch.name}.probe"
+    source = f"{_PROGRAM}\nfault = find_fault({policy.hidden!r}, {str(outside)!r}, {policy.network})"
+    try:
+        reply = kernel.request({"source": f"{source}\nassert not fault, __import__('json').dumps(fault)"}, START_SECONDS)
+    except Stopped as stop:
+        reply = {"error": stop.error, "message": str(stop)}
+    finally:
+        kernel.close()
+    if reply.get("error") == "AssertionError":
+        kind, path = json.loads(reply["message"])
+        raise UserError(f"Nothing was graded: {_FAULTS[kind].format(path)}, then run the command again.")
+    if "error" in reply:
+        cause = f"{reply['error']}: {reply.get('message')}"
+        raise UserError(f"Nothing was graded: a confined kernel cannot run ({cause}). Check c.Sandbox's limits.")
+    _proven.add(key)
