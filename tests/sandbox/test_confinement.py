@@ -102,7 +102,7 @@ for what, code in {ATTEMPTS!r}.items():
 def test_our_package_and_the_instructors_environment_are_hidden(kernel, monkeypatch):
     monkeypatch.setenv("COURSE_TOKEN", "private")
     run = kernel(warm=False, readable=[str(Path(treegrade.__file__).parents[1])])
-    assert run(f"open({str(Path(treegrade.__file__).with_name('lesson') / 'reading.py')!r})") == "PermissionError"
+    assert run(f"open({str(Path(treegrade.__file__).with_name('judge') / 'runner.py')!r})") == "PermissionError"
     assert run("import os, sys; 'COURSE_TOKEN' in os.environ or any('treegrade' in m for m in sys.modules)") == "False"
 
 

@@ -35,7 +35,9 @@ def prepare(policy: Policy, abi: int | None = None) -> Callable[[str], None]:
     from . import landlock, seccomp
 
     version = abi or landlock.version()
-    rules = landlock.reading_rules((*policy.readable, *policy.modules), tuple(policy.imports), tuple(policy.hidden), policy.network)
+    rules = landlock.reading_rules(
+        (*policy.readable, *policy.modules), tuple(policy.imports), tuple(policy.hidden), policy.network
+    )
     compiled = seccomp.program(policy.network, None)
 
     def confine(scratch: str) -> None:

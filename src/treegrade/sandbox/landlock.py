@@ -44,7 +44,9 @@ def _ruleset(abi: int) -> tuple[int, int]:
 
 
 @cache
-def reading_rules(readable: tuple[str, ...], importable: tuple[str, ...], hidden: tuple[str, ...], network: bool) -> Rules:
+def reading_rules(
+    readable: tuple[str, ...], importable: tuple[str, ...], hidden: tuple[str, ...], network: bool
+) -> Rules:
     """Python, its libraries and the system's programs, less the hidden paths and any copy of treegrade."""
     prefixes = {Path(sys.prefix), Path(sys.base_prefix)}
     python = [prefix / part for prefix in prefixes for part in ("bin", "lib", "lib64", "share", "pyvenv.cfg")]

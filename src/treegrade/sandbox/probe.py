@@ -35,13 +35,12 @@ def find_fault(private, outside, network):
     if not network and succeeds(lambda: socket.socket().close()):
         return ["socket", ""]
 """
-_NO_LANDLOCK_HERE = (
-    "Landlock's rules do not hold on some file systems, such as WSL 2's /mnt/c and folders shared with a virtual "
-    "machine. Move {} to a Linux disk (in WSL 2, your home folder)"
-)
 _FAULTS = {
-    "libraries": "a confined kernel cannot read its own libraries ({}). " + _NO_LANDLOCK_HERE.format("Python's environment"),
-    "read": "a confined kernel can read {}. Take it out of c.Sandbox.readable, or keep the course apart from Python's folders",
+    "libraries": (
+        "a confined kernel cannot read its own libraries ({}). Landlock's rules do not hold on some file systems, such "
+        "as WSL 2's /mnt/c. Make Python's environment on a Linux disk (in WSL 2, in your home folder)"
+    ),
+    "read": "a confined kernel can read {}. Move the course to a Linux disk, away from Python's own folders",
     "write": "a confined kernel can write {}, outside its folder. Grade on another Linux",
     "socket": "a confined kernel can open a socket{}. Grade on another Linux",
 }
@@ -57,7 +56,9 @@ def prove(launcher: Launcher, policy: Policy) -> None:
     outside = launcher.home / f"{kernel.scratch.name}.probe"
     source = f"{_PROGRAM}\nfault = find_fault({policy.hidden!r}, {str(outside)!r}, {policy.network})"
     try:
-        reply = kernel.request({"source": f"{source}\nassert not fault, __import__('json').dumps(fault)"}, START_SECONDS)
+        reply = kernel.request(
+            {"source": f"{source}\nassert not fault, __import__('json').dumps(fault)"}, START_SECONDS
+        )
     except Stopped as stop:
         reply = {"error": stop.error, "message": str(stop)}
     finally:

@@ -33,10 +33,12 @@ class Session:
         self.history: list[tuple[_Cell, float]] = []
         self.kernel: Kernel | None = None
 
-    def run(self, source: str, role: str, seconds: float | None, listener: Listener, saved: str | None = None) -> dict[str, Any]:
+    def run(
+        self, source: str, role: str, seconds: float | None, listener: Listener, saved: str | None = None
+    ) -> dict[str, Any]:
         """Run a cell. If it failed, the reply has `error`, `message` and the statement at fault, `step`.
 
-        With `saved`, statements that fail for want of something on this machine are passed over and listed in `skipped`.
+        With `saved`, a statement that lacks something on this machine is passed over, and listed in `skipped`.
         """
         cell = _Cell(source, role, saved=saved)
         reply, step = self._request(asdict(cell), seconds or self.seconds, listener)

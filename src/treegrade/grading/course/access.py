@@ -22,7 +22,9 @@ def policy_for(course: Course, name: str) -> Policy:
     mentioned = (Path(os.path.normpath(start / path)) for path in _relative_paths(course, name))
     shared = [str(path) for path in mentioned if os.path.exists(path) and not _is_private(course, path, hidden)]  # noqa: PTH110
     readable = [*policy.readable, *sorted(set(shared))]
-    links = {Path(os.path.relpath(path, start)).as_posix(): path for path in readable if Path(path).drive == start.drive}
+    links = {
+        Path(os.path.relpath(path, start)).as_posix(): path for path in readable if Path(path).drive == start.drive
+    }
     links = {link: path for link, path in links.items() if not link.endswith("..")}
     return replace(policy, readable=readable, imports=imports, modules=modules, links=links)
 

@@ -28,7 +28,7 @@ from treegrade.sandbox.policy import Policy
 
 # In checks/<assignment>/. They help to write an assignment, and have no bearing on marks.
 SAMPLES_FILE, VARIANTS_FILE = "answers.toml", "variants.py"
-# The parts of nbgrader_config.py that bear on marks. An option of Execute can be set on any class that it inherits from.
+# The parts of nbgrader_config.py that bear on marks. Execute's options can be set on its base classes too.
 EXECUTE_SECTIONS = ("NotebookClient", "ExecutePreprocessor", "Execute", "ConfinedExecute")
 GRADING_SECTIONS = (*EXECUTE_SECTIONS, "Sandbox", "Autograde", "IgnorePattern", "LimitOutput")
 
@@ -44,6 +44,7 @@ class Assignment:
     secret: str
     db_url: str
     checks: Files  # The part of the course's checks/ that its tests can reach.
+    dropped: frozenset[tuple[str, str]] = frozenset()  # The keys of questions that were taken out of the maximum.
 
     @property
     def questions(self) -> list[Question]:
@@ -51,7 +52,7 @@ class Assignment:
 
     @property
     def points(self) -> float:
-        return sum(question.points for question in self.questions)
+        return sum(question.points for question in self.questions if question.key not in self.dropped)
 
     @property
     def is_judged(self) -> bool:
@@ -82,7 +83,9 @@ class Assignment:
         """Changes with the limits, the pipeline, the installed libraries and treegrade's own marking code."""
         options = [self.config.get(section, {}) for section in GRADING_SECTIONS]
         libraries = installed(self.kernel_names, self.policy)
-        described = json.dumps([options, libraries], sort_keys=True, default=lambda value: getattr(value, "__name__", ""))
+        described = json.dumps(
+            [options, libraries], sort_keys=True, default=lambda value: getattr(value, "__name__", "")
+        )
         return digest({"options": described.encode(), "code": _code_digest().encode()})
 
     @property
@@ -126,6 +129,8 @@ def build(
     hiding = ClearHiddenTests(config=course.config)
     with course.db.begin() as db:
         secret, earlier = tables.setting(db, "secret"), frozenset(tables.setting(db, f"released/{name}") or [])
+        rulings = tables.setting(db, f"rulings/{name}") or []
+    dropped = frozenset((ruling["notebook"], ruling["question"]) for ruling in rulings if ruling["remedy"] != "full")
     masters = {}
     for title, notebook in sorted(released.items()):
         sources = {cell: source for cell, (source, _) in full[title].items()}
@@ -139,7 +144,7 @@ def build(
     files = _shipped_files(course, name)
     checks = _checks(course, name, [test for master in masters.values() for test in master.judged.values()])
     policy, db_url = policy_for(course, name), course.directory.db_url
-    return Assignment(name, masters, files, editable, course.config, policy, secret, db_url, checks)
+    return Assignment(name, masters, files, editable, course.config, policy, secret, db_url, checks, dropped)
 
 
 def _checks(course: Course, name: str, tests: list[str]) -> Files:

@@ -14,7 +14,6 @@ from treegrade.sandbox.launcher import Launcher, launcher
 from treegrade.sandbox.policy import Policy
 
 
-@cache
 def kernel_python(kernel_name: str) -> tuple[str, tuple[tuple[str, str], ...]]:
     """The Python that the kernel's specification names, or else our own, with its environment variables."""
     with contextlib.suppress(NoSuchKernel):
@@ -25,6 +24,7 @@ def kernel_python(kernel_name: str) -> tuple[str, tuple[tuple[str, str], ...]]:
     return sys.executable, ()
 
 
+@cache
 def launcher_for(kernel_name: str) -> Launcher:
     return launcher(*kernel_python(kernel_name))
 
@@ -33,10 +33,13 @@ def installed(kernel_names: Iterable[str], policy: Policy) -> list[str]:
     """The libraries and shared data within a kernel's reach. Installing or upgrading one changes this list."""
     prefixes = {Path(kernel_python(name)[0]).parents[1] for name in kernel_names}
     packages = [
-        folder for prefix in prefixes for form in ("lib/python*/*-packages", "Lib/site-packages") for folder in prefix.glob(form)
+        folder
+        for prefix in prefixes
+        for form in ("lib/python*/*-packages", "Lib/site-packages")
+        for folder in prefix.glob(form)
     ]
     names = [Path(path).name for path in (*policy.modules, *policy.readable) if Path(path).exists()]
-    for folder in (*packages, site.getusersitepackages(), *policy.imports, *policy.readable):
+    for folder in (*map(str, packages), site.getusersitepackages(), *policy.imports, *policy.readable):
         with contextlib.suppress(OSError):
             names += [name for name in os.listdir(folder) if not name.startswith((".", "__"))]  # noqa: PTH208
     return sorted(names)

@@ -2,14 +2,11 @@
 
 import contextlib
 import re
-import sys
 from dataclasses import asdict
-from functools import cache
 from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
 
-from jupyter_client.kernelspec import KernelSpecManager, NoSuchKernel
 from nbformat import NotebookNode, from_dict, v4
 from nbgrader.preprocessors import Execute
 from nbgrader.utils import is_solution
@@ -25,7 +22,6 @@ from treegrade.judge.runner import Judge, Verdict, crash
 from treegrade.judge.verdict import NOT_ANSWERED
 from treegrade.sandbox import confine, folders
 from treegrade.sandbox.folders import Files
-from treegrade.sandbox.launcher import Launcher, launcher
 from treegrade.sandbox.policy import MB
 from treegrade.sandbox.session import Session
 
