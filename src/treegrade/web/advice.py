@@ -22,3 +22,10 @@ def explain(error: str, mark: Grade) -> tuple[str, str]:
         return "Partly right" if mark.auto else "Wrong result", _ADVICE["AssertionError"]
     name = "Never finishes" if error == "CellTimeoutError" else f"Stops with {error}"
     return name, _ADVICE.get(error, "Restart the kernel, run all cells, and read the first error that appears.")
+
+
+def may_have_mistake(grade: Grade) -> bool:
+    """A question worth 0 points can be wrong without losing any. What a broken question found is not to be trusted."""
+    if grade.score is None or grade.ruling:
+        return False
+    return grade.score < grade.question.points or not (grade.question.points or grade.is_overridden)

@@ -2,9 +2,13 @@
 
 import json
 import re
+import unicodedata
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
+from pathlib import PurePosixPath
 from typing import Any
+from urllib.parse import unquote
 
 from markupsafe import Markup
 from nbconvert.filters.ansi import strip_ansi
@@ -17,9 +21,12 @@ from treegrade.grading.course.master import NAME_CELL, Question, grade_id
 from treegrade.grading.gradebook.results import Grade, Result
 from treegrade.grading.marking.disarm import BASE64, RASTERS
 from treegrade.grading.marking.marks import AutoGrade
+from treegrade.grading.repair.submitted import Work, read_work
 from treegrade.web import prose
 
 MAX_PRINTED = 3000
+MAX_PICTURE_BYTES = 20 * 2**20  # For the files that one cell shows.
+_PICTURE_LINK = re.compile(r"(?<=\]\()<?([^\n<>:\]]{1,300}?\.(png|jpe?g|gif|webp|svg))>?(?=[)\s])", re.IGNORECASE)
 _UNSPOKEN = re.compile(r"""[\s"']""")
 
 
@@ -55,6 +62,11 @@ class GradedNotebook:
             return v4.to_notebook(json.loads((folder / f"{self.master.name}.ipynb").read_bytes()))
         except (OSError, ValueError, AttributeError):
             return v4.new_notebook()
+
+    @cached_property
+    def work(self) -> Work:
+        """What was handed in. Unlike the files in autograded/, the grading run cannot have written to it."""
+        return read_work(self.layout.course, self.assignment.name, self.result.student)
 
     @property
     def has_record(self) -> bool:
@@ -106,13 +118,40 @@ class GradedNotebook:
     def anonymous_values(self, auto_grade: AutoGrade) -> dict[str, str]:
         return {name: self.anonymous(value) for name, value in computed(auto_grade).items()}
 
-    def for_marker(self, cells: list[NotebookNode]) -> list[CellView]:
-        """With all their output, and no name."""
+    def for_marker(self, cells: list[NotebookNode], mask: Callable[[str], str] | None = None) -> list[CellView]:
+        """With all their output, and with names masked."""
+        mask = mask or self.anonymous
         return [
-            CellView(body(cell, self.anonymous(cell.source)), plots(cell), self.anonymous(_printed(cell)))
+            CellView(self.body(cell, mask), plots(cell), mask(printed(cell)))
             for cell in cells
             if grade_id(cell) != NAME_CELL and cell.source.strip()
         ]
+
+    def body(self, cell: NotebookNode, mask: Callable[[str], str] = str) -> Markup:
+        """The cell's text, with the pictures that were handed in beside the notebook."""
+        if cell.cell_type != "markdown":
+            return code(mask(cell.source))
+        pictures: dict[str, bytes] = {}
+
+        def rename(link: re.Match[str]) -> str:
+            """A file's name may hold the student's, and masking it would break the link."""
+            content = self._file(link[1])
+            if content is None or len(content) + sum(map(len, pictures.values())) > MAX_PICTURE_BYTES:
+                return link[0]
+            pictures[name := f"picture{len(pictures)}.{link[2].lower()}"] = content
+            return name
+
+        return prose.prose(mask(_PICTURE_LINK.sub(rename, cell.source)), cell.get("attachments"), pictures)
+
+    def _file(self, link: str) -> bytes | None:
+        """An LMS drops folders, and a Mac ignores capitals, so the file's name alone will do."""
+        files, path = self.assignment.files | self.work.files, PurePosixPath(unquote(link))
+        alike = (content for name, content in files.items() if _folded(name) == _folded(path.name))
+        return files.get(path.as_posix()) or next(alike, None)
+
+
+def _folded(path: str) -> str:
+    return unicodedata.normalize("NFC", path.rpartition("/")[2]).casefold()
 
 
 def computed(auto_grade: AutoGrade) -> dict[str, str]:
@@ -127,12 +166,6 @@ def computed(auto_grade: AutoGrade) -> dict[str, str]:
 
 def code(source: str) -> Markup:
     return Markup("<pre><code>%s</code></pre>") % source.strip("\n")
-
-
-def body(cell: NotebookNode, source: str) -> Markup:
-    if cell.cell_type != "markdown":
-        return code(source)
-    return prose.prose(source, cell.get("attachments"))
 
 
 def outputs_of(cell: Any) -> list[dict[str, Any]]:
@@ -160,7 +193,7 @@ def _plot(data: Any) -> str | None:
     return prose.data_url("image/svg+xml", drawing.encode(errors="replace")) if drawing else None
 
 
-def _printed(cell: NotebookNode) -> str:
+def printed(cell: NotebookNode) -> str:
     pieces = []
     for output in outputs_of(cell):
         if output.get("output_type") == "error":

@@ -28,7 +28,10 @@ _VALUES = {
     "class": re.compile(r"(\s*(dataframe|data|blank|index_name|(col|row)_(heading|trim)|(col|row|level)\d+)\b)*\s*"),
     # Formgrader would serve a link to one of the student's files with the instructor's rights.
     "href": re.compile(r"(https?://|mailto:|#)\S*"),
-    "src": re.compile(r"data:image/(png|jpeg|gif|webp);base64,[\w+/=%\s]*|(\./)?(\w[\w %-]*[/.])+(png|jpe?g|gif|svg)"),
+    "src": re.compile(
+        r"data:image/(png|jpeg|gif|webp);base64,[\w+/=%\s]*"
+        r"|(\./)?((\w|%[C-F])[\w %()-]*[/.])+(?i:png|jpe?g|gif|webp|svg)"
+    ),
 }
 ATTRIBUTES = {
     "*": {"style", "id", "class", "title", "align", "valign", "halign"},
