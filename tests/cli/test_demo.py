@@ -4,7 +4,7 @@ import sys
 
 from support import Classroom
 
-from treegrade.grading.authoring.simulate import CORE
+CORE = ["impurity", "tree_detective", "terrible_tree", "exit_ticket"]
 
 
 def test_the_demo_runs_without_its_environment_activated(tmp_path):

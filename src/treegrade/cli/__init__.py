@@ -12,7 +12,21 @@ import click
 
 from treegrade.errors import UserError
 
-COMMANDS = ["demo", "new", "desk", "release", "collect", "grade", "review", "feedback", "report", "export", "live"]
+COMMANDS = [
+    "demo",
+    "new",
+    "desk",
+    "add",
+    "variants",
+    "release",
+    "collect",
+    "grade",
+    "review",
+    "feedback",
+    "report",
+    "export",
+    "live",
+]
 
 
 class Commands(click.Group):

@@ -1,4 +1,5 @@
 import contextlib
+import tomllib
 from itertools import count
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -20,11 +21,10 @@ CLASS_SIZE = 30
 def demo(folder: Path | None) -> None:
     """See the whole cycle on a simulated class of 30.
 
-    Makes a course in DIR (by default, a new folder named demo), hands in and grades the four core
+    Makes a course in DIR (by default, a new folder named demo), hands in and grades its core
     assignments, and writes their feedback, reports and grades.
     """
     preload_kernels()
-    from treegrade.grading.authoring.simulate import CORE
     from treegrade.grading.course.compile import load
     from treegrade.web.feedback import write_feedback
     from treegrade.web.report import write_report
@@ -33,20 +33,24 @@ def demo(folder: Path | None) -> None:
     folder = folder or next(path for path in unused if not path.exists())
     course = create_course(folder)
     course.trust_own_work()
-    _hand_in(course, CORE)
+    plan = tomllib.loads((course.root / "checks" / "demo.toml").read_text(encoding="utf-8"))
+    names, first = plan["assignments"], plan["assignments"][0]
+    _hand_in(course, names)
     say(f"Made {folder}, where {CLASS_SIZE} simulated students have handed in the core lesson.")
     with contextlib.chdir(folder):
-        for name in CORE:
+        for name in names:
             say()
             grade_assignment(course, name)
             assignment = load(course, name)
             write_feedback(course, assignment)
             write_report(course, assignment)
     say()
+    page = f"{first}.html"
     say("Open these in a browser:")
-    say(f"  What to reteach:       {folder / 'reports' / 'impurity.html'}")
-    say(f"  A student's feedback:  {folder / 'feedback' / 'sim04' / 'impurity' / 'impurity.html'}")
-    say(f"Next: change into {folder}, and try `treegrade review exit_ticket` or `treegrade live terrible_tree`.")
+    say(f"  What to reteach:       {folder / 'reports' / page}")
+    say(f"  A student's feedback:  {folder / 'feedback' / 'sim04' / first / page}")
+    commands = " or ".join(f"`treegrade {command} {plan[command]}`" for command in ("review", "live"))
+    say(f"Next: change into {folder}, and try {commands}.")
 
 
 def _hand_in(course: "Course", assignments: list[str]) -> None:

@@ -14,8 +14,9 @@ if TYPE_CHECKING:
 def release(assignments: tuple[str, ...]) -> None:
     """Check the tests, then compile source/ into release/.
 
-    With no ASSIGNMENTS, all of them. An assignment whose solution fails a test is refused, and its
-    earlier release stays. Each one also goes into upload/, ready for an LMS, and into the exchange
+    With no ASSIGNMENTS, all of them. An assignment is refused, and its earlier release stays, if its
+    solution fails a test, or the blank or a wrong sample answer passes one.
+    Each one also goes into upload/, ready for an LMS, and into the exchange
     if the course has one.
     """
     preload_kernels()

@@ -1,46 +1,55 @@
-"""Solves and marks one of our source notebooks without a kernel: quick enough to do for a whole pool.
+"""Solves and marks a source notebook without a kernel: quick enough to do for a whole pool of variants.
 
-It runs code in this process, so it is for our own notebooks and never for a student's.
+It runs code in this process, so it is for the instructor's own notebooks and never for a student's.
 """
 
 import contextlib
 import io
 import json
+import re
 from collections.abc import Iterable, Iterator, Mapping
-from itertools import count
+from itertools import count, islice
 from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
 
-import nbformat
-
+from treegrade.errors import UserError
+from treegrade.grading.authoring.trial import is_plot
+from treegrade.grading.course.assignment import read_notebook
+from treegrade.grading.course.master import NAME_CELL, SETUP_CELL, Master, grade_id, is_test, judged_part
 from treegrade.grading.course.standalone import make_standalone
 from treegrade.judge.library import FOLDER, read_folder
 from treegrade.judge.runner import Judge, Verdict
 from treegrade.sandbox.answers import answer
 
+_MAGIC = re.compile(r"^[%!].*", re.MULTILINE)
+
 
 class Rehearsal:
-    def __init__(self, course: Path, assignment: str) -> None:
-        self.folder = course / "source" / assignment
+    def __init__(self, course: Path, assignment: str, source: str = "source") -> None:
+        self.folder = course / source / assignment
         self.checks = read_folder(course / FOLDER)
-        notebook = nbformat.read(self.folder / f"{assignment}.ipynb", as_version=4)
+        self.path, notebook = self._notebook_with_setup()
         make_standalone(notebook, self.folder)
+        self.questions = [each for each in Master(assignment, notebook, {}, {}, {}).questions if not each.written]
+        self.points = {question.id: question.points for question in self.questions}
         self.steps: dict[str, str] = {}
         self.tests: dict[str, str] = {}
-        self.points: dict[str, float] = {}
-        for cell in notebook.cells:
-            grading = cell.metadata.get("nbgrader", {})
-            if cell.cell_type != "code" or cell.id == "name" or "plot" in cell.metadata.get("tags", []):
-                continue
-            if grading.get("grade"):
-                self.tests[cell.id] = cell.source.partition("### BEGIN HIDDEN TESTS")[2]
-                self.points[cell.id] = grading["points"]
-            else:
-                self.steps[cell.id] = cell.source
+        for at, cell in enumerate(notebook.cells):
+            name = grade_id(cell) or cell.get("id", str(at))
+            if is_test(cell) and (test := judged_part(cell.source, "BEGIN HIDDEN TESTS", "END HIDDEN TESTS")):
+                self.tests[name] = test
+            elif cell.cell_type == "code" and name != NAME_CELL and not is_test(cell) and not is_plot(cell):
+                self.steps[name] = _MAGIC.sub("", cell.source)
+
+    def _notebook_with_setup(self) -> tuple[Path, Any]:
+        for path in sorted(self.folder.glob("*.ipynb")):
+            if SETUP_CELL in map(grade_id, (notebook := read_notebook(path)).cells):
+                return path, notebook
+        raise UserError(f"{self.folder} has no notebook with a cell whose id is `setup`. `treegrade add` shows one.")
 
     def setup(self, name: str = "") -> SimpleNamespace:
-        return SimpleNamespace(**run([self.steps["setup"]], {"NAME": name}))
+        return SimpleNamespace(**run([self.steps[SETUP_CELL]], {"NAME": name}))
 
     def names(self) -> Iterator[str]:
         """One name for each variant in the pool."""
@@ -53,6 +62,15 @@ class Rehearsal:
                 waiting.remove(variant)
                 yield name
 
+    def some_names(self, most: int | None) -> list[str]:
+        """One name for each variant, or a class's worth for a notebook that has no pool."""
+        try:
+            data = self.setup()
+        except Exception as error:
+            raise UserError(f"The set-up cell of {self.path} stops ({error!r:.200}). Correct it.") from error
+        has_pool = hasattr(data, "POOL") and hasattr(data, "pick_variant")
+        return list(islice(self.names() if has_pool else (f"Student {number}" for number in range(30)), most))
+
     def solve(self, name: str) -> dict[str, Any]:
         """The variables that the instructor's solution leaves behind under this name."""
         return run(self.steps.values(), {"NAME": name})
@@ -63,7 +81,10 @@ class Rehearsal:
         def ask(variable: str, call: Any) -> dict[str, Any]:
             return json.loads(json.dumps(answer(variables, variable, call)))  # As it would leave a kernel.
 
-        judge = Judge(ask, lambda file: (self.folder / file).read_bytes(), self.steps["setup"], checks=self.checks)
+        def read(file: str) -> bytes:
+            return (self.folder / file).read_bytes()
+
+        judge = Judge(ask, read, self.steps[SETUP_CELL], checks=self.checks, student=name)
         judge.name = name
         return judge
 
@@ -73,6 +94,7 @@ class Rehearsal:
 
 def run(cells: Iterable[str], variables: dict[str, Any]) -> dict[str, Any]:
     variables["NBGRADER_EXECUTION"] = "autograde"  # As for the judge, an empty name does not stop the set-up.
+    variables.setdefault("display", print)
     with contextlib.redirect_stdout(io.StringIO()):
         for source in cells:
             exec(source, variables)
