@@ -1,116 +1,197 @@
-"""Marks and comments given by hand, kept where Formgrader keeps them."""
+"""A mark given by hand. nbgrader's tables hold the mark and the comment, and ours says how they came about."""
 
 import hashlib
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from datetime import UTC, datetime
+from typing import Any
 
-from sqlalchemy import Connection, Select, bindparam, select
+from sqlalchemy import JSON, Boolean, Column, Connection, DateTime, Float, Row, String, Text, bindparam, select
 
 from treegrade.grading.course import database as tables
 from treegrade.grading.course.folder import Course
 from treegrade.grading.course.master import Question
+from treegrade.grading.gradebook.rubric import Rubric, last_resort
 
-
-class Stale(Exception):
-    """The answer, or its mark, has changed since the marker saw it."""
+# A row speaks for a mark only while nbgrader's table still has that mark. So nothing here needs to change when a
+# regrade sets the mark aside or brings it back, or when someone changes it in Formgrader.
+details = tables.define_table(
+    "manual_grade",
+    Column("grade_id", String(32), primary_key=True),
+    Column("share", Float),  # The mark, as a share of the question's points.
+    Column("marker", String(255)),
+    Column("given_at", DateTime),  # In UTC.
+    Column("typed", Boolean),
+    Column("lines", JSON),
+    Column("reasons", JSON),  # The paragraphs of the comment that came from the rubric.
+    Column("comment", Text),  # Only for a test with no answer cell, which has no comment in nbgrader's tables.
+    Column("flag", Text),
+    Column("flagged_by", String(255)),
+)
 
 
 @dataclass(frozen=True)
 class ManualGrade:
-    """One student's answer to one question, as far as a marker can change it."""
+    """What markers have made of one answer."""
 
-    marks: float | None
-    waiting: bool
-    comment: str
-    comment_id: str | None  # A test has no comment of its own. It shares its answer cell's, if it has one.
-    answer: str  # Changes when the answer does.
+    marks: float | None = None
+    waiting: bool = True
+    typed: bool = False  # The mark is a number that a marker chose, and does not follow the rubric.
+    lines: tuple[int, ...] = ()  # Positions in the rubric.
+    comment: str = ""  # The marker's own words, without the rubric's.
+    marker: str = ""  # Empty if the mark was given elsewhere, as in Formgrader.
+    given_at: datetime | None = None
+    flag: str = ""  # A note for the instructor.
+    flagged_by: str = ""
 
-    @property
-    def version(self) -> str:
-        return hashlib.sha256(ascii(self).encode()).hexdigest()[:16]
+    def version(self, answer_digest: str) -> str:
+        """Changes with the answer and with what a marker does, but not when a rubric line is edited."""
+        chosen = self if self.typed or self.marks is None else replace(self, marks=0)
+        return hashlib.sha256(ascii((answer_digest, *vars(chosen).values())).encode()).hexdigest()[:16]
 
-    def given(self, marks: float | None, comment: str | None) -> "ManualGrade":
-        """None leaves that part as it is."""
-        marked = self if marks is None else replace(self, marks=float(marks), waiting=False)
-        return marked if comment is None or not self.comment_id else replace(marked, comment=comment.strip())
+    def following(self, rubric: Rubric) -> "ManualGrade":
+        return self if self.typed or self.marks is None else replace(self, marks=rubric.marks(self.lines))
 
-
-class Marker:
-    """Reads and writes one question's manual marks, by the id of their row in nbgrader's `grade` table."""
-
-    def __init__(self, course: Course, assignment: str, question: Question) -> None:
-        self.course, self.assignment, self.question = course, assignment, question
-
-    def read(self) -> dict[str, ManualGrade]:
-        with self.course.db.begin() as db:
-            return self._read(db, self._query())
-
-    def give(
-        self, seen: Mapping[str, str], marks: float | None, comment: str | None
-    ) -> tuple[dict[str, ManualGrade], dict[str, ManualGrade]]:
-        """Mark all the answers, if each is still at the version `seen`, or none. Returns them before and after."""
-        with self.course.db.begin() as db:
-            before = self._unchanged(db, seen)
-            after = {key: manual.given(marks, comment) for key, manual in before.items()}
-            _write(db, after)
-        return before, after
-
-    def undo(self, before: dict[str, ManualGrade], after: dict[str, ManualGrade]) -> None:
-        with self.course.db.begin() as db:
-            self._unchanged(db, {key: manual.version for key, manual in after.items()})
-            _write(db, before)
-
-    def _unchanged(self, db: Connection, seen: Mapping[str, str]) -> dict[str, ManualGrade]:
-        now = self._read(db, self._query().where(tables.grades.c.id.in_(seen)))
-        if {key: manual.version for key, manual in now.items()} != seen:
-            raise Stale
-        return now
-
-    def _read(self, db: Connection, query: Select) -> dict[str, ManualGrade]:
-        return {
-            key: ManualGrade(
-                marks,
-                bool(waiting) or (marks is None and auto is None),
-                comment or "",
-                comment_id,
-                f"{auto} {digest or self._graded_at(student)}",
-            )
-            for key, marks, auto, waiting, comment_id, comment, digest, student in db.execute(query)
-        }
-
-    def _graded_at(self, student: str) -> int:
-        """Plain nbgrader keeps no record of the answer, but it rewrites the notebook."""
-        path = self.course.autograded(self.assignment, student) / f"{self.question.notebook}.ipynb"
-        return path.stat().st_mtime_ns if path.exists() else 0
-
-    def _query(self) -> Select:
-        grades, comments, cells, own = tables.grades, tables.comments, tables.cells, tables.submitted_notebooks
-        question = self.question
-        in_notebook = (
-            select(cells.c.id)
-            .select_from(tables.assignments.join(tables.notebooks).join(cells))
-            .where(tables.assignments.c.name == self.assignment, tables.notebooks.c.name == question.notebook)
-        )
-        graded = in_notebook.where(cells.c.name == question.id)
-        commented = in_notebook.where(cells.c.name.in_(question.answer_cells[-1:]))
-        rows = (
-            grades.join(own, own.c.id == grades.c.notebook_id)
-            .join(tables.submissions, tables.submissions.c.id == own.c.assignment_id)
-            .outerjoin(comments, (comments.c.notebook_id == own.c.id) & comments.c.cell_id.in_(commented))
-            .outerjoin(tables.records, tables.records.c.id == own.c.id)
-        )
-        digest = tables.records.c.record["findings", question.id, "answer_digest"].as_string()
-        return (
-            select(grades.c.id, grades.c.manual_score, grades.c.auto_score, grades.c.needs_manual_grade)
-            .add_columns(comments.c.id, comments.c.manual_comment, digest, tables.submissions.c.student_id)
-            .select_from(rows)
-            .where(grades.c.cell_id.in_(graded))
-        )
+    def reasons(self, question: Question, rubric: Rubric) -> list[str]:
+        """What the rubric tells the student. Marks are never lost without a word."""
+        lines = rubric.given(self.lines)
+        texts = [line.text for line in lines]
+        if self.marks is None or self.marks >= question.points or not self.marker or any(x.deduction for x in lines):
+            return texts
+        if rubric.reason:
+            return [*texts, rubric.reason]
+        return texts if texts or self.comment else [last_resort(question)]
 
 
-def _write(db: Connection, wanted: dict[str, ManualGrade]) -> None:
-    grades = [{"own": key, "manual_score": m.marks, "needs_manual_grade": m.waiting} for key, m in wanted.items()]
-    comments = [{"own": m.comment_id, "manual_comment": m.comment or None} for m in wanted.values() if m.comment_id]
-    for table, rows in ((tables.grades, grades), (tables.comments, comments)):
-        if rows:
-            db.execute(table.update().where(table.c.id == bindparam("own")), rows)
+def from_row(row: Row[Any], points: float) -> ManualGrade:
+    """`row` has the columns of `details`, and nbgrader's for the grade and its comment."""
+    waiting = bool(row.needs_manual_grade) or (row.manual_score is None and row.auto_score is None)
+    same_mark = _is_same_mark(row.manual_score, row.share, points)
+    whole = row.manual_comment or (row.comment if same_mark else "") or ""
+    own = _without(whole, row.reasons or []) if same_mark else None
+    return ManualGrade(
+        row.manual_score,
+        waiting,
+        typed=row.manual_score is not None and (own is None or bool(row.typed)),
+        lines=() if own is None else tuple(row.lines or ()),
+        comment=whole if own is None else own,
+        marker=same_mark and row.marker or "",
+        given_at=row.given_at if same_mark else None,
+        flag=row.flag or "",
+        flagged_by=row.flagged_by or "",
+    )
+
+
+def _is_same_mark(marks: float | None, share: float | None, points: float) -> bool:
+    if marks is None or share is None:
+        return marks is None and share is None
+    return math.isclose(marks, share * points, abs_tol=1e-3)
+
+
+def _without(comment: str, reasons: list[str]) -> str | None:
+    """None if one of the reasons has been changed or taken out."""
+    padded = "\n\n" + comment.replace("\r\n", "\n").strip() + "\n\n"
+    for reason in reasons:
+        before, found, after = padded.partition(f"\n\n{reason}\n\n")
+        if not found:
+            return None
+        padded = f"{before}\n\n{after}"
+    return padded.strip()
+
+
+def write(
+    db: Connection,
+    question: Question,
+    rubric: Rubric,
+    wanted: Mapping[str, ManualGrade],
+    comment_ids: Mapping[str, str | None],
+) -> None:
+    """Both mappings are by the id of a row in nbgrader's `grade` table."""
+    grades, comments, rows = [], [], []
+    for grade_id, grade in wanted.items():
+        reasons = grade.reasons(question, rubric)
+        whole = "\n\n".join(filter(None, [*reasons, grade.comment])) or None
+        grades.append({"own": grade_id, "manual_score": grade.marks, "needs_manual_grade": grade.waiting})
+        if comment_ids[grade_id]:
+            comments.append({"own": comment_ids[grade_id], "manual_comment": whole})
+        kept = {name: getattr(grade, name) for name in ("marker", "given_at", "typed", "lines", "flag", "flagged_by")}
+        share, comment = _share(grade.marks, question.points), None if comment_ids[grade_id] else whole
+        rows.append(kept | {"grade_id": grade_id, "share": share, "reasons": reasons, "comment": comment})
+    for table, changes in ((tables.grades, grades), (tables.comments, comments)):
+        if changes:
+            db.execute(table.update().where(table.c.id == bindparam("own")), changes)
+    if rows:
+        db.execute(details.delete().where(details.c.grade_id == bindparam("own")), [{"own": own} for own in wanted])
+        db.execute(details.insert(), rows)
+
+
+def record_marker(db: Connection, grade_id: str, marker: str, marks: float, points: float) -> None:
+    """Call it beside any other write of `manual_score`."""
+    db.execute(details.delete().filter_by(grade_id=grade_id))
+    row = {"grade_id": grade_id, "share": _share(marks, points), "marker": marker, "given_at": now(), "typed": True}
+    db.execute(details.insert(), row)
+
+
+def _share(marks: float | None, points: float) -> float | None:
+    return None if marks is None else marks / (points or 1)
+
+
+def now() -> datetime:
+    return datetime.now(UTC).replace(tzinfo=None)
+
+
+@dataclass(frozen=True)
+class HandMarked:
+    """An answer that a named marker has marked or flagged."""
+
+    assignment: str
+    notebook: str
+    question: str
+    student: str
+    grade_id: str
+    marker: str  # Empty if it is only flagged.
+    given_at: datetime | None
+    lines: tuple[int, ...]
+    comment: str  # Only for a test with no answer cell.
+    flag: str
+    flagged_by: str
+
+
+def given_by(course: Course, assignment: str | None = None, student: str | None = None) -> dict[str, HandMarked]:
+    """Who gave each mark that stands, by grade id. A mark from Formgrader is not here."""
+    wanted = [tables.assignments.c.name == assignment] if assignment else []
+    wanted += [tables.submissions.c.student_id == student] if student else []
+    return {each.grade_id: each for each in _hand_marked(course, *wanted) if each.marker}
+
+
+def flags(course: Course, assignment: str | None = None) -> list[HandMarked]:
+    """The answers that markers have flagged for the instructor."""
+    wanted = [tables.assignments.c.name == assignment] if assignment else []
+    return _hand_marked(course, details.c.flag != "", *wanted)
+
+
+def _hand_marked(course: Course, *wanted: Any) -> list[HandMarked]:
+    grades, cells, own = tables.grades, tables.cells, tables.submitted_notebooks
+    graded, tasks = (cells.metadata.tables[name] for name in ("grade_cells", "task_cells"))
+    query = (
+        select(details, grades.c.manual_score, tables.submissions.c.student_id, cells.c.name.label("question"))
+        .add_columns(tables.assignments.c.name.label("assignment"), tables.notebooks.c.name.label("notebook"))
+        .add_columns(graded.c.max_score, tasks.c.max_score.label("task_score"))
+        .select_from(tables.assignments.join(tables.notebooks).join(cells).join(grades))
+        .join(details, details.c.grade_id == grades.c.id)
+        .join(own, own.c.id == grades.c.notebook_id)
+        .join(tables.submissions, tables.submissions.c.id == own.c.assignment_id)
+        .outerjoin(graded, graded.c.id == cells.c.id)
+        .outerjoin(tasks, tasks.c.id == cells.c.id)
+        .where(*wanted)
+    )
+    with course.read() as db:
+        return [_as_hand_marked(row) for row in db.execute(query)]
+
+
+def _as_hand_marked(row: Row[Any]) -> HandMarked:
+    stands = _is_same_mark(row.manual_score, row.share, row.max_score or row.task_score or 0)
+    mark = (row.marker, row.given_at, tuple(row.lines or ()), row.comment or "") if stands else ("", None, (), "")
+    place = row.assignment, row.notebook, row.question, row.student_id, row.grade_id
+    return HandMarked(*place, *mark, row.flag or "", row.flagged_by or "")
