@@ -1,44 +1,21 @@
-import json
 import re
 
 import pytest
-from bs4 import BeautifulSoup
+from marking import MarkingTab, formgrader
 from nbgrader.api import Gradebook
 
-from treegrade.errors import UserError
-from treegrade.web import server
-from treegrade.web.grouping import essence, families
-from treegrade.web.review import Desk, review_app
+from treegrade.grading.gradebook.adjustments import Override, Ruling, store_override, store_ruling
+from treegrade.grading.gradebook.manual import given_by
+from treegrade.grading.gradebook.rubric import Line, parse
+from treegrade.web.app import create_app
+from treegrade.web.review.attempts import real_attempts
+from treegrade.web.review.grouping import normalized, similar_groups
 
-WHY = "/question/hw/why"
-
-
-def open_review(room):
-    app = review_app(Desk(room.course, "ps"))
-    client = app.test_client()
-    client.get(f"/?token={app.config['TOKEN']}")
-    return client
+MISSING = "Missing: says so"
 
 
-def piles(client, address=WHY):
-    """Each pile's text and its answers' versions."""
-    cards = BeautifulSoup(client.get(address).text, "html.parser").select(".pile")
-    return {" ".join(card.get_text().split()): json.loads(card["data-pile"])["versions"] for card in cards}
-
-
-def pile(client, words, address=WHY):
-    [versions] = (versions for text, versions in piles(client, address).items() if words in text)
-    return versions
-
-
-def give(client, answers, marks, comment=None, address=WHY):
-    return client.post(address, json={"answers": answers, "marks": marks, "comment": comment})
-
-
-def formgrader(room, student, name="why"):
-    with Gradebook(room.course.directory.db_url) as book:
-        grade, comment = book.find_grade(name, "hw", "ps", student), book.find_comment(name, "hw", "ps", student)
-        return grade.manual_score, grade.needs_manual_grade, comment.manual_comment
+def open_tab(room, question="hw/why"):
+    return MarkingTab(create_app(room.course), question=question)
 
 
 @pytest.mark.parametrize(
@@ -53,135 +30,195 @@ def formgrader(room, student, name="why"):
     ],
 )
 def test_which_answers_are_equal(one, other, same):
-    assert (essence(one) == essence(other)) == same
+    assert (normalized(one) == normalized(other)) == same
 
 
-def test_similar_answers_are_families():
-    texts = (
+def test_similar_answers_are_grouped():
+    texts = [
         "It memorised the training data",
         "Gini ranks the splits",
         "it memorized training data",
         "",
         "gini ranks splits",
-    )
-    assert sorted(map(sorted, families(texts))) == [[0, 2], [1, 4], [3]]
-    assert families(("", "a")) == [[0], [1]]
+    ]
+    assert list(similar_groups(texts)) == [[0, 2], [1, 4], [3]]
+
+
+@pytest.mark.parametrize(
+    ("source", "lines", "advice"),
+    [
+        (
+            "\n- 1 mark: is mixed,\n  or pure.\n- **1 point:** compares.\n- Half for a hint.",
+            [Line("Missing: is mixed, or pure.", 1), Line("Missing: compares.", 1)],
+            "- Half for a hint.",
+        ),
+        (
+            "1. (0,5) a\n2. b (1.5 marks)\n* −1: rude",
+            [Line("Missing: a", 0.5), Line("Missing: b", 1.5), Line("rude", 1)],
+            "",
+        ),
+        ("- 2: both\n- 1: one", [Line("both", 0, is_level=True), Line("one", 1, is_level=True)], ""),
+        ("Any 2 of: a, b.\n\n- 3 rows are enough", [], "Any 2 of: a, b.\n\n- 3 rows are enough"),
+    ],
+)
+def test_a_rubric_is_read_from_the_source(source, lines, advice):
+    rubric, rest = parse(source, 2)
+    assert (list(rubric.lines), rest) == (lines, advice)
 
 
 @pytest.mark.parametrize("course", ["sums", "plain"])
 def test_equal_answers_are_marked_at_once_where_formgrader_looks(course, request):
     room = request.getfixturevalue(course)
-    client = open_review(room)
-    assert client.get("/").location == WHY
-    assert give(client, pile(client, "2 students, same answer"), 0.5, "Good.").status_code == 200
-    assert formgrader(room, "ada") == formgrader(room, "bea") == (0.5, False, "Good.")
+    tab = open_tab(room)
+    assert tab.client.get("/review/ps").location == tab.address
+    assert tab.give("2 students, same answer", add_line=0, comment="Good start.").status_code == 200
+    assert formgrader(room, "ada") == formgrader(room, "bea") == (0, False, f"{MISSING}\n\nGood start.")
     assert formgrader(room, "cai") == (None, True, None)
-    client.post("/undo", json={})
-    assert formgrader(room, "ada") == (None, True, None)
-    assert client.post("/undo", json={}).json == {"error": "There is nothing to undo."}
+    assert {each.student: each.marker for each in given_by(room.course).values()} == dict.fromkeys(
+        ["ada", "bea"], "Instructor"
+    )
+    tab.undo()
+    assert formgrader(room, "ada") == (None, True, None) and not given_by(room.course)
+    assert "nothing to undo" in tab.undo().json["error"]
 
 
 def test_the_page_has_the_rubric_and_no_names(sums):
-    page = open_review(sums).get(WHY).text
-    assert "It adds a number to itself." in page and "1: says so" in page and "1 held submission" in page
+    tab = open_tab(sums)
+    page = tab.client.get(tab.address).text
+    assert "It adds a number to itself." in page and MISSING in page and "1 held submission" in page
     assert not re.search(r"\b(ada|bea|cai|dev|eli|fay|gus)\b", page)
 
 
-def test_work_handed_in_since_the_page_loaded_is_not_marked(sums):
-    client = open_review(sums)
-    seen = pile(client, "2 students, same answer")
-    give(client, pile(client, "No idea"), 1, "Try again.")
-    give(client, pile(client, "Twice"), None, "Why twice?")
-    give(client, pile(client, "No idea"), 0)
+def test_editing_a_line_changes_all_who_got_it(sums):
+    tab = open_tab(sums)
+    tab.give("2 students", add_line=0, comment="Own words.")
+    tab.give("No idea", add_line=0)
+    tab.give("No idea", marks=0.25)
+    on_another_page = tab.card("2 students")
+    assert tab.post("rubric", position=0, was=[MISSING, 1], text="Say why.", deduction=0.5).status_code == 200
+    assert formgrader(sums, "ada") == formgrader(sums, "bea") == (0.5, False, "Say why.\n\nOwn words.")
+    assert formgrader(sums, "dev") == (0.25, False, "Say why.")
+    assert tab.post("rubric", position=0, was=[MISSING, 1], text="Crossed.", deduction=1).status_code == 409
+    tab.post("rubric", position=0, was=["Say why.", 0.5], removed=True)
+    assert formgrader(sums, "ada") == (1, False, "Own words.")
+    tab.undo(), tab.undo()
+    assert formgrader(sums, "ada") == (0, False, f"{MISSING}\n\nOwn words.")
+    tab.give(on_another_page, remove_line=0)
+    assert formgrader(sums, "ada") == (None, True, "Own words.")
+
+
+def test_marks_and_their_lines_outlive_regrading_and_follow_the_answer(sums):
+    tab = open_tab(sums)
+    seen = tab.card("2 students")
+    tab.give("No idea", add_line=0, comment="Try again.")
+    tab.give("Twice", comment="Why twice?")
+    path = sums.root / "submitted/dev/ps/hw.ipynb"
+    first = path.read_bytes()
     for student in ("bea", "dev", "fay"):
-        sums.hand_in(student, sums.solved().set("why", f"Something new, {len(student) * student}."))
+        sums.hand_in(student, sums.solved().set("why", f"Something new, {ord(student[0])}."))
     sums.grade()
-    assert give(client, seen, 1).status_code == client.post("/undo", json={}).status_code == 409
+    assert tab.give(seen, marks=1).status_code == 409 and tab.undo().json["kept"] == 1
     assert formgrader(sums, "ada") == formgrader(sums, "bea") == formgrader(sums, "dev") == (None, True, None)
-    assert pile(client, "This changed after you gave it 0. You wrote: “Try again.”")
-    assert pile(client, "This changed after you saw it. You wrote: “Why twice?”")
+    assert tab.card(f"changed after it was given 0. The comment was: “{MISSING} Try again.”").state["lines"] == []
+    assert tab.card("changed after it was read. The comment was: “Why twice?”") and not given_by(sums.course)
+
+    path.write_bytes(first)
+    sums.grade()
+    state = tab.card("No idea").state
+    assert (state["marks"], state["lines"], state["comment"], state["marker"]) == (0, [0], "Try again.", "Instructor")
 
 
-def test_a_mark_given_elsewhere_is_not_overwritten(sums):
-    client = open_review(sums)
-    seen = pile(client, "No idea")
-    give(open_review(sums), seen, 1)
-    assert give(client, seen, 0).status_code == 409 and formgrader(sums, "dev")[0] == 1
+def test_a_mark_changed_in_formgrader_is_nobody_elses_and_keeps_its_comment(sums):
+    tab = open_tab(sums)
+    tab.give("No idea", add_line=0)
+    seen = tab.card("No idea")
+    with Gradebook(sums.course.directory.db_url) as book:
+        book.find_grade("why", "hw", "ps", "dev").manual_score = 0.5
+        book.db.commit()
+    assert tab.give(seen, marks=1).status_code == 409 and not given_by(sums.course)
+    tab.post("rubric", position=0, was=[MISSING, 1], text="Other words.", deduction=1)
+    tab.give("No idea", flag="Hm.")
+    assert formgrader(sums, "dev") == (0.5, False, MISSING)
+
+
+def test_what_the_instructor_has_decided_is_not_for_marking(sums):
+    tab, results = open_tab(sums), sums.results()
+    why, test = (results["dev"].marks["hw", name] for name in ("why", "total_test"))
+    seen = tab.card("No idea")
+    store_override(sums.course, "ps", "dev", why.question, Override(1, 1, "Fine.", why.auto_grade.answer_digest))
+    assert not any("No idea" in card.text for card in tab.cards(view="all"))
+    assert tab.give(seen, marks=0).status_code == 409
+
+    store_override(sums.course, "ps", "dev", test.question, Override(1, 2, "Nearly.", "an earlier answer"))
+    other = open_tab(sums, "hw/total_test")
+    other.give(other.card("changed after the instructor set its mark to 1", "todo"), marks=2)
+    assert sums.results()["dev"].marks["hw", "total_test"].score == 2
+    store_ruling(sums.course, "ps", why.question, Ruling("drop"))
+    assert not tab.cards()
 
 
 def test_unknown_words_and_tasks_arrive_with_their_guides(shapes):
-    client, word = open_review(shapes), "/question/hw/word_test"
-    assert client.get("/").location == word
-    give(client, pile(client, "2 students, same answer", word), 1, "Nearly.", word)
+    tab = open_tab(shapes, "hw/word_test")
+    assert tab.client.get("/review/ps/").location == tab.address
+    tab.give("2 students, same answer", marks=1, comment="Nearly.")
     marks = {student: result.marks["hw", "word_test"] for student, result in shapes.results().items()}
     assert [(mark.score, mark.comment) for mark in marks.values()] == [(1, ""), (1, "Nearly."), (1, "Nearly.")]
-    assert pile(client, "Unknown word", word)  # Still there, to be corrected.
-    task = client.get("/question/hw/sketch").text
-    assert "SCHEME_KEY" in task and "data:image/png" in task and "MODEL_KEY" in client.get("/question/part 2/more").text
-    notebook = client.get(f"/notebook/{marks['s3'].grade_id}").text
+    assert tab.card("Unknown word", "marked")  # Still there, to be corrected.
+    task = tab.client.get("/review/ps/hw/sketch").text
+    assert "SCHEME_KEY" in task and "data:image/png" in task
+    assert "MODEL_KEY" in tab.client.get("/review/ps/part 2/more").text
+    notebook = tab.client.get(f"{tab.address}/notebook/{marks['s3'].grade_id}").text
     assert "Data for [name]" in notebook and not re.search("Moss|Wren", task + notebook)
 
 
+def test_a_mark_scheme_never_becomes_the_reason(shapes):
+    tab = open_tab(shapes, "hw/sketch")
+    tab.give(tab.cards()[0], marks=1)
+    comments = {result.marks["hw", "sketch"].comment for result in shapes.results().values()}
+    assert comments == {"", "Your marker found that this does not fully answer the question."}
+
+
 def test_bad_requests_change_nothing(sums):
-    client = open_review(sums)
-    seen = pile(client, "No idea")
-    for marks in (2, -1, "1", float("nan")):
-        assert give(client, seen, marks).status_code == 400
-    assert give(client, seen, 1, "x" * 6000).status_code == client.post(WHY, json=[]).status_code == 400
-    assert give(client, seen, 1, address="/question/hw/total_test").status_code == 409
-    assert client.get("/question/hw/other").status_code == client.get("/notebook/other").status_code == 404
+    tab = open_tab(sums)
+    seen = tab.card("No idea")
+    bad = [*({"marks": marks} for marks in (2, -1, "1", True, float("nan"))), {"add_line": 7}, {"add_line": -1}]
+    assert {tab.give(seen, **edit).status_code for edit in [*bad, {"marks": 1, "comment": "x" * 6000}]} == {400}
+    lines = [{"text": ""}, {"text": "a", "deduction": 2}, {"text": "a", "deduction": float("nan")}]
+    assert {tab.post("rubric", **line).status_code for line in lines} == {400}
+    assert tab.client.post(f"{tab.address}/marks", json=[]).status_code == 400
+    assert open_tab(sums, "hw/total_test").give(seen, marks=1).status_code == 409
+    assert {tab.client.get(f"{tab.address}{end}").status_code for end in ("x", "/notebook/x", "?view=x")} == {404}
     assert formgrader(sums, "dev") == (None, True, None)
 
 
-def test_only_the_instructor_gets_in(sums):
-    client = open_review(sums)
-    stranger, seen = client.application.test_client(), pile(client, "No idea")
-    assert stranger.get(WHY).status_code == stranger.get("/?token=é").status_code == 403
-    assert give(stranger, seen, 1).status_code == 403
-    assert client.get(WHY, headers={"Host": "elsewhere.example"}).status_code == 400
-    assert client.post("/undo", headers={"Origin": "http://localhost:8888"}).status_code == 403
-    assert "script-src 'self'" in client.get(WHY).headers["Content-Security-Policy"]
+def test_real_attempts_are_told_from_shrugs():
+    prompt = "Why does a sorted list make searching quicker?"
+    real = [
+        "You can halve the list each time.",
+        "I'm not sure but maybe the items are nearer in memory",
+        "排序后可以二分查找",
+        "排序后可以对半查找",
+    ]
+    others = [
+        "",
+        "?",
+        "idk",
+        "I don't know about searching",
+        "asdf qwer zxcv",
+        "list list list",
+        prompt,
+        "Nice weather today, folks",
+    ]
+    texts = {text: text for text in real + others}
+    assert real_attempts(texts, prompt, "Each comparison rules out half of the items.") == set(real)
 
 
-def test_a_taken_port_is_explained():
-    app = server.create_app()
-    with (
-        server.serving(app) as port,
-        pytest.raises(UserError, match=f"port {port} .* taken"),
-        server.serving(app, port),
-    ):
-        pass
-
-
-def test_a_class_is_marked_from_the_keyboard(sums, page):
-    from playwright.sync_api import expect
-
-    app, problems = review_app(Desk(sums.course, "ps")), []
-    page.on("pageerror", lambda error: problems.append(error))
-    page.on("console", lambda message: problems.append(message.text))
-    with server.serving(app) as port:
-        page.goto(server.instructor_url(app, port))
-        status, unsure = page.get_by_role("status"), page.locator(".pile", has_text="<img src=x onerror='ran=1'>")
-        page.keyboard.press("s")
-        expect(status).to_have_text("1 of 6 marked, 3 selected")
-        page.keyboard.type("cClear, 1 mark.\nf")
-        expect(status).to_have_text("4 of 6 marked")
-        assert formgrader(sums, "cai") == (1, False, "Clear, 1 mark.")
-
-        unsure.get_by_text("No idea").click()
-        page.keyboard.type("q0")
-        expect(unsure.locator(".state")).to_have_text("0 / 1")
-        assert formgrader(sums, "dev") == (0, False, "Clear, 1 mark.")
-        page.keyboard.type("uu")
-        expect(unsure.get_by_label("Comment")).to_have_value("")
-        assert formgrader(sums, "dev") == (None, True, None)
-
-        page.keyboard.press("7")
-        expect(page.get_by_role("alert")).to_contain_text("between 0 and 1")
-        assert len(problems) == 1 and "400" in problems.pop()
-        page.keyboard.type("m0.25\n")
-        page.locator(".pile", has_text="Twice").get_by_role("button", name="0.5").click()
-        page.get_by_role("link", name="Next question").click()
-        expect(page.get_by_role("heading")).to_have_text("Nothing is left to mark")
-    assert [formgrader(sums, student)[0] for student in ("dev", "fay")] == [0.25, 0.5]
-    assert not problems
+def test_one_action_credits_every_real_attempt(sums):
+    tab = open_tab(sums)
+    tab.give("- [name]", marks=0.5)
+    preview = tab.client.post("/review/ps/credit", json={}).json["html"]
+    assert "credit 2, and leave 2" in preview and formgrader(sums, "ada")[0] is None
+    assert tab.client.post("/review/ps/credit", json={"questions": ["hw/why"], "tab": tab.tab}).json == {"credited": 2}
+    assert [formgrader(sums, student)[0] for student in ("ada", "bea", "cai", "dev", "eli")] == [1, 1, 0.5, None, None]
+    tab.undo()
+    assert [formgrader(sums, student)[0] for student in ("ada", "bea", "cai")] == [None, None, 0.5]

@@ -82,10 +82,11 @@ class GradedNotebook:
             names = {"", *(name for other in self.master.questions for name in other.answer_cells)} - self.layout.tasks
             cells = [cell for cell in self.notebook.cells if grade_id(cell) in names]
         else:
-            cells = [cell for cell in self.notebook.cells if self._part_of(cell) in question.answer_cells]
+            cells = [cell for cell in self.notebook.cells if self.part_of(cell) in question.answer_cells]
         return [cell for cell in cells if cell.source.strip() not in self.layout.given]
 
-    def _part_of(self, cell: NotebookNode) -> str:
+    def part_of(self, cell: NotebookNode) -> str:
+        """The id of the cell, or of the answer cell that it continues."""
         return grade_id(cell) or (cell.metadata.get("treegrade", {}).get("answers", "") if self.has_record else "")
 
     def answer(self, mark: Grade) -> str:

@@ -117,7 +117,7 @@ def _slips(graded: GradedNotebook, mark: Grade, guide: Guide) -> list[Slip]:
     if auto_grade.mistake == NOT_ANSWERED or (question.written and mark.manual is None):
         return [blank]
     if question.written or mark.auto is None or mark.auto >= question.points:
-        say = model or guide.rubric or prose.text("Show this answer, and ask the class what it lacks.")
+        say = model or prose.text(guide.rubric or "Show this answer, and ask the class what it lacks.")
         remarks = dict.fromkeys(filter(str.strip, graded.anonymous(mark.comment).splitlines()))
         return [Slip(remark, say, diagnosed=True) for remark in remarks] or [Slip("Lost marks in review", say)]
     if question.id in graded.master.judged and graded.has_record:

@@ -3,16 +3,18 @@
 from collections.abc import Collection
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
-from sqlalchemy import Connection, Row, Select, select
+from sqlalchemy import Connection, Select, select
 
 from treegrade.grading.course import database as tables
 from treegrade.grading.course.assignment import Assignment
 from treegrade.grading.course.folder import Course
 from treegrade.grading.course.master import Question
 from treegrade.grading.gradebook import manual
+from treegrade.grading.gradebook.adjustments import read_overrides, read_rulings
 from treegrade.grading.gradebook.manual import ManualGrade, details
+from treegrade.grading.gradebook.results import Grade, read_results
 from treegrade.grading.marking.marks import STORED_GRADES, AutoGrade
 
 _grades, _own, _records = tables.grades, tables.submitted_notebooks, tables.records
@@ -20,13 +22,17 @@ _grades, _own, _records = tables.grades, tables.submitted_notebooks, tables.reco
 
 @dataclass(eq=False)
 class Answer:
-    id: str  # Of its row in nbgrader's `grade` table. It is random, so it says nothing about the student.
     student: str
-    auto_grade: AutoGrade
-    has_record: bool  # False if plain nbgrader graded it.
-    digest: str  # Changes when the answer or its automatic mark does.
+    grade: Grade
     manual: ManualGrade
+    has_record: bool  # False if plain nbgrader graded it.
+    digest: str  # Changes with the answer, its automatic mark and any override.
     comment_id: str | None  # A test has no comment of its own. It shares its answer cell's, if it has one.
+
+    @property
+    def id(self) -> str:
+        """Of its row in nbgrader's `grade` table. It is random, so it says nothing about the student."""
+        return self.grade.grade_id
 
     @cached_property
     def version(self) -> str:
@@ -34,12 +40,11 @@ class Answer:
 
     @property
     def needs_a_mark(self) -> bool:
-        """Whether it would wait, if it had no mark by hand."""
-        return self.auto_grade.marks is None or self.auto_grade.earlier is not None
+        """Whether nbgrader would have it wait, if it had no mark by hand."""
+        return self.grade.auto is None or self.grade.auto_grade.earlier is not None
 
 
-@dataclass(frozen=True)
-class Entry:
+class Entry(NamedTuple):
     """An answer in brief, for counting."""
 
     id: str
@@ -50,15 +55,19 @@ class Entry:
 
 @dataclass
 class Overview:
-    questions: dict[Question, list[Entry]]  # Those that need a person, without held work.
+    questions: dict[Question, list[Entry]]  # The answers that are for a person, without held work.
     held: set[str]  # Students. Held work may look blank when it is not, so it is not for marking.
     typed_names: set[str]
+
+    @property
+    def waiting(self) -> int:
+        return sum(entry.waiting for entries in self.questions.values() for entry in entries)
 
 
 def read_answers(
     db: Connection, course: Course, assignment: str, question: Question, ids: Collection[str] | None = None
 ) -> dict[str, Answer]:
-    """By id. Without `ids`, all that are for a person: written, waiting, flagged or marked by hand."""
+    """By id. Without `ids`, all that are written, waiting, flagged or marked by hand."""
     comments = tables.comments
     commented = _cell_ids(assignment, question.notebook, question.answer_cells[-1:])
     query = (
@@ -70,51 +79,74 @@ def read_answers(
         .add_columns(_records.c.record[STORED_GRADES, question.id].label("auto_grade"))
     )
     query = _for_a_person(query, question) if ids is None else query.where(_grades.c.id.in_(ids))
-    return {row.id: _answer(row, course, assignment, question) for row in db.execute(query)}
+    overrides, ruling = read_overrides(db, assignment), read_rulings(db, assignment).get(question.key)
+    answers = {}
+    for row in db.execute(query).mappings():
+        student, by_hand = row["student_id"], manual.from_row(row, question.points)
+        auto_grade = AutoGrade(**row["auto_grade"] or {})
+        grade = Grade(question, auto_grade, row["id"], row["auto_score"], by_hand.marks, 0, by_hand.waiting)
+        grade.override, grade.ruling = overrides.get((student, *question.key)), ruling
+        content = auto_grade.answer_digest or _graded_at(course, assignment, question, student)
+        digest = f"{grade.auto} of {question.points} for {content}, {grade.is_decided}"
+        answers[row["id"]] = Answer(student, grade, by_hand, bool(row["auto_grade"]), digest, row["comment_id"])
+    return answers
 
 
-def _answer(row: Row[Any], course: Course, assignment: str, question: Question) -> Answer:
-    auto_grade = AutoGrade(**(row.auto_grade or {}) | {"marks": row.auto_score})
-    digest: object = auto_grade.answer_digest
-    if not digest:  # Plain nbgrader keeps no record of the answer, but it rewrites the notebook.
-        path = course.autograded(assignment, row.student_id) / f"{question.notebook}.ipynb"
-        digest = path.stat().st_mtime_ns if path.exists() else 0
-    grade = manual.from_row(row, question.points)
-    digest = f"{row.auto_score} of {question.points} for {digest}"
-    return Answer(row.id, row.student_id, auto_grade, bool(row.auto_grade), digest, grade, row.comment_id)
+def _graded_at(course: Course, assignment: str, question: Question, student: str) -> int:
+    """Plain nbgrader keeps no record of the answer, but it rewrites the notebook."""
+    path = course.autograded(assignment, student) / f"{question.notebook}.ipynb"
+    return path.stat().st_mtime_ns if path.exists() else 0
 
 
 def overview(course: Course, assignment: Assignment) -> Overview:
     """What there is to mark."""
-    waiting = _grades.c.needs_manual_grade | (_grades.c.auto_score.is_(None) & _grades.c.manual_score.is_(None))
     with course.read() as db:
         notebooks = db.execute(_notebook_rows(assignment.name)).all()
-        rows = {
-            question: db.execute(
-                _for_a_person(_grade_rows(assignment.name, question), question).add_columns(
-                    waiting.label("waiting"), details.c.flag
-                )
-            ).all()
-            for question in assignment.questions
-        }
+        entries = _entries(db, assignment)
     recorded = {notebook.student_id for notebook in notebooks if notebook.held is not None}
     doubtful = {notebook.student_id for notebook in notebooks if notebook.held}
     # A test that waits and has no record is one that `nbgrader autograde` did not finish.
     held = {
-        row.student_id
-        for question, own in rows.items()
-        for row in own
-        if row.waiting and (row.student_id in doubtful or not (question.written or row.student_id in recorded))
+        entry.student
+        for question, own in entries.items()
+        for entry in own.values()
+        if entry.waiting and (entry.student in doubtful or not (question.written or entry.student in recorded))
     }
     left_out = held | set(course.directory.student_id_exclude.split(","))
-    questions = {
-        question: entries
-        for question, own in rows.items()
-        if (
-            entries := [Entry(r.id, r.student_id, r.waiting, bool(r.flag)) for r in own if r.student_id not in left_out]
-        )
-    }
-    return Overview(questions, held, {notebook.name for notebook in notebooks if notebook.name})
+    kept = {question: [e for e in own.values() if e.student not in left_out] for question, own in entries.items()}
+    typed_names = {notebook.name for notebook in notebooks if notebook.name}
+    return Overview({question: own for question, own in kept.items() if own}, held, typed_names)
+
+
+def assignments_with_work(course: Course) -> dict[str, bool]:
+    """For each that has graded work, whether any answer in it may be waiting or flagged."""
+    waits = _grades.c.needs_manual_grade | (details.c.flag != "")
+    in_assignment = select(_grades.c.id).select_from(tables.notebooks.join(tables.cells).join(_grades))
+    in_assignment = in_assignment.where(tables.notebooks.c.assignment_id == tables.assignments.c.id)
+    waiting = in_assignment.outerjoin(details, details.c.grade_id == _grades.c.id).where(waits)
+    query = select(tables.assignments.c.name, waiting.exists().label("waits")).where(in_assignment.exists())
+    with course.read() as db:
+        rows = db.execute(query.order_by(tables.assignments.c.name)).all()
+        return {row.name: bool(row.waits or read_overrides(db, row.name)) for row in rows}
+
+
+def _entries(db: Connection, assignment: Assignment) -> dict[Question, dict[str, Entry]]:
+    """By student. Where the instructor has fixed a score there is nothing to mark, unless the answer has changed."""
+    waiting = _grades.c.needs_manual_grade | (_grades.c.auto_score.is_(None) & _grades.c.manual_score.is_(None))
+    decided = {key for key, ruling in read_rulings(db, assignment.name).items() if ruling.remedy != "bonus"}
+    found: dict[Question, dict[str, Entry]] = {}
+    for question in (question for question in assignment.questions if question.key not in decided):
+        query = _grade_rows(assignment.name, question).add_columns(waiting.label("waiting"), details.c.flag)
+        rows = db.execute(_for_a_person(query, question))
+        found[question] = {row.student_id: Entry(row.id, row.student_id, row.waiting, bool(row.flag)) for row in rows}
+    overridden = {student for student, _, _ in read_overrides(db, assignment.name)}
+    for student, result in read_results(db, assignment, overridden).items():
+        for grade in (grade for grade in result.marks.values() if grade.override and grade.question in found):
+            before = found[grade.question].pop(student, None)
+            if not grade.is_decided and (before or grade.waiting):
+                flagged = bool(before and before.flagged)
+                found[grade.question][student] = Entry(grade.grade_id, student, grade.waiting, flagged)
+    return found
 
 
 def _notebook_rows(assignment: str) -> Select[Any]:

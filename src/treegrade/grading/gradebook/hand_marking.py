@@ -1,4 +1,4 @@
-"""What a marker can do to one question's answers and rubric. Each change is all or nothing, and can be undone."""
+"""What a marker can do to one question's answers and rubric. Each change is one transaction, and can be undone."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
@@ -58,10 +58,12 @@ class HandMarking:
         with self.course.read() as db:
             return read_answers(db, self.course, self.assignment, self.question, ids)
 
-    def give(self, seen: Mapping[str, str], edit: Edit, marker: str) -> Change:
+    def give(self, seen: Mapping[str, str], edit: Edit, marker: str, skip_changed: bool = False) -> Change:
         """`seen` has the version of each answer that the marker saw, by its id."""
         with self.course.db.begin() as db:
             current, answers = self._rubric(db), self._unchanged(db, seen)
+            if len(answers) < len(seen) and not skip_changed:
+                raise Stale
             _check(edit, current)
             after = {key: _edited(answer, edit, current, marker) for key, answer in answers.items()}
             self._write(db, current, answers, after)
@@ -86,23 +88,23 @@ class HandMarking:
             self._write(db, after, answers, affected)
         return Change(rubrics=(before, after))
 
-    def undo(self, change: Change) -> None:
+    def undo(self, change: Change) -> list[str]:
+        """Returns the answers that it put back. Those that someone has changed since stay as they are."""
         if change.rubrics:
             before, after = change.rubrics
             self.edit_rubric(lambda current: _reverted(current, before, after))
-            return
+            return []
         with self.course.db.begin() as db:
             current, answers = self._rubric(db), self._unchanged(db, change.versions)
-            self._write(db, current, answers, {key: grade.following(current) for key, grade in change.before.items()})
+            self._write(db, current, answers, {key: change.before[key].following(current) for key in answers})
+        return list(answers)
 
     def _rubric(self, db: Connection) -> Rubric:
         return rubric.load(db, self.assignment, self.question, self.source)
 
     def _unchanged(self, db: Connection, seen: Mapping[str, str]) -> dict[str, Answer]:
         answers = read_answers(db, self.course, self.assignment, self.question, list(seen))
-        if {key: answer.version for key, answer in answers.items()} != seen:
-            raise Stale
-        return answers
+        return {key: answer for key, answer in answers.items() if answer.version == seen[key]}
 
     def _write(
         self, db: Connection, current: Rubric, answers: dict[str, Answer], wanted: dict[str, ManualGrade]

@@ -7,7 +7,20 @@ from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from typing import Any
 
-from sqlalchemy import JSON, Boolean, Column, Connection, DateTime, Float, Row, String, Text, bindparam, select
+from sqlalchemy import (
+    JSON,
+    Boolean,
+    Column,
+    Connection,
+    DateTime,
+    Float,
+    Row,
+    RowMapping,
+    String,
+    Text,
+    bindparam,
+    select,
+)
 
 from treegrade.grading.course import database as tables
 from treegrade.grading.course.folder import Course
@@ -64,22 +77,22 @@ class ManualGrade:
         return texts if texts or self.comment else [last_resort(question)]
 
 
-def from_row(row: Row[Any], points: float) -> ManualGrade:
+def from_row(row: RowMapping, points: float) -> ManualGrade:
     """`row` has the columns of `details`, and nbgrader's for the grade and its comment."""
-    waiting = bool(row.needs_manual_grade) or (row.manual_score is None and row.auto_score is None)
-    same_mark = _is_same_mark(row.manual_score, row.share, points)
-    whole = row.manual_comment or (row.comment if same_mark else "") or ""
-    own = _without(whole, row.reasons or []) if same_mark else None
+    marks = row["manual_score"]
+    ours: Mapping[Any, Any] = row if _is_same_mark(marks, row["share"], points) else {}
+    whole = row["manual_comment"] or ours.get("comment") or ""
+    own = _without(whole, ours.get("reasons") or []) if ours else None
     return ManualGrade(
-        row.manual_score,
-        waiting,
-        typed=row.manual_score is not None and (own is None or bool(row.typed)),
-        lines=() if own is None else tuple(row.lines or ()),
+        marks,
+        waiting=bool(row["needs_manual_grade"]) or (marks is None and row["auto_score"] is None),
+        typed=marks is not None and (own is None or bool(ours["typed"])),
+        lines=() if own is None else tuple(ours["lines"] or ()),
         comment=whole if own is None else own,
-        marker=same_mark and row.marker or "",
-        given_at=row.given_at if same_mark else None,
-        flag=row.flag or "",
-        flagged_by=row.flagged_by or "",
+        marker=ours.get("marker") or "",
+        given_at=ours.get("given_at"),
+        flag=row["flag"] or "",
+        flagged_by=row["flagged_by"] or "",
     )
 
 
@@ -126,13 +139,6 @@ def write(
         db.execute(details.insert(), rows)
 
 
-def record_marker(db: Connection, grade_id: str, marker: str, marks: float, points: float) -> None:
-    """Call it beside any other write of `manual_score`."""
-    db.execute(details.delete().filter_by(grade_id=grade_id))
-    row = {"grade_id": grade_id, "share": _share(marks, points), "marker": marker, "given_at": now(), "typed": True}
-    db.execute(details.insert(), row)
-
-
 def _share(marks: float | None, points: float) -> float | None:
     return None if marks is None else marks / (points or 1)
 
@@ -150,12 +156,12 @@ class HandMarked:
     question: str
     student: str
     grade_id: str
-    marker: str  # Empty if it is only flagged.
-    given_at: datetime | None
-    lines: tuple[int, ...]
-    comment: str  # Only for a test with no answer cell.
     flag: str
     flagged_by: str
+    marker: str = ""  # Empty if it is only flagged.
+    given_at: datetime | None = None
+    lines: tuple[int, ...] = ()
+    comment: str = ""  # Only for a test with no answer cell.
 
 
 def given_by(course: Course, assignment: str | None = None, student: str | None = None) -> dict[str, HandMarked]:
@@ -192,6 +198,8 @@ def _hand_marked(course: Course, *wanted: Any) -> list[HandMarked]:
 
 def _as_hand_marked(row: Row[Any]) -> HandMarked:
     stands = _is_same_mark(row.manual_score, row.share, row.max_score or row.task_score or 0)
-    mark = (row.marker, row.given_at, tuple(row.lines or ()), row.comment or "") if stands else ("", None, (), "")
     place = row.assignment, row.notebook, row.question, row.student_id, row.grade_id
-    return HandMarked(*place, *mark, row.flag or "", row.flagged_by or "")
+    found = HandMarked(*place, row.flag, row.flagged_by)
+    if not stands:
+        return found
+    return replace(found, marker=row.marker, given_at=row.given_at, lines=tuple(row.lines), comment=row.comment or "")
