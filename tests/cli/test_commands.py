@@ -1,10 +1,13 @@
+import shutil
 import subprocess
 import sys
 
 import pytest
-from support import Classroom, answer, check, homework
+from sqlalchemy import Column, Integer
+from support import Classroom, answer, check, homework, nbgrader_command
 
 from treegrade.cli import COMMANDS
+from treegrade.grading.course import database
 
 JUDGED = "from treegrade import student\nassert student.value('x') == 1"
 
@@ -53,6 +56,50 @@ def test_a_fresh_clone_has_its_assignments_registered(room):
     room.hand_in("ann", room.solved())
     (room.root / "gradebook.db").unlink()
     assert room.grade()["ann"].score == 5
+
+
+@pytest.mark.parametrize("replacement", ["none", "empty", "nbgrader's"])
+def test_a_lost_gradebook_is_not_replaced(room, replacement):
+    room.hand_in("ann", room.solved())
+    room.grade()
+    backup = database.back_up(gradebook := room.root / "gradebook.db")
+    gradebook.unlink()
+    if replacement == "empty":
+        gradebook.touch()
+    elif replacement == "nbgrader's":
+        nbgrader_command(room.root, "db", "student", "list")
+    line = one_line(room.run("grade", fails=True))
+    assert "has graded work" in line and backup.name in line
+    assert gradebook.exists() == (replacement != "none")
+    shutil.rmtree(room.root / "autograded/ann")
+    assert room.grade()["ann"].score == 5
+
+
+@pytest.mark.parametrize("edited", [check("total_test", 4, "assert total == 6"), check("total_test", 2, "assert 0")])
+def test_the_documented_way_back_from_an_edit(room, edited):
+    room.hand_in("ann", room.solved())
+    room.grade()
+    released = room.blank()
+    room.edit([edited if each["id"] == "total_test" else each for each in homework()])
+    assert room.grade()["ann"].score != 5
+    room.write_source(homework())
+    [backup] = (room.root / "backups").iterdir()
+    shutil.copyfile(backup, room.root / "gradebook.db")
+    assert "run `treegrade release ps`" in one_line(room.run("grade", fails=True))
+    room.run("release", "ps")
+    assert room.blank() == released
+    assert room.grade()["ann"].score == 5
+
+
+def test_a_table_declared_late_appears_in_an_open_gradebook(room):
+    course = room.course
+    with course.db.begin() as db:
+        database.put_setting(db, "format", 1)
+    late = database.define_table("declared_late", Column("id", Integer, primary_key=True))
+    with course.db.begin() as db, course.read() as reader:  # The reader does not wait for the write lock.
+        db.execute(late.insert())
+        assert not reader.execute(late.select()).all()
+        assert database.setting(reader, "format") == database.FORMAT
 
 
 def test_new_leaves_a_folder_in_use_alone(room):

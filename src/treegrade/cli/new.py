@@ -1,59 +1,59 @@
-import shutil
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
 
-from treegrade.cli.output import count, say
+from treegrade.cli.output import count, say, some
 from treegrade.errors import UserError
 
 if TYPE_CHECKING:
     from treegrade.grading.course.folder import Course
 
-STARTING_FILES = ["nbgrader_config.py", "deadlines.toml", "autograded/README.md", "gradebook/README.md"]
-GITIGNORE = """\
-# Student data
-/submitted/
-/autograded/
-/gradebook/
-/feedback/
-/attempts/
-/reports/
-/upload/
-.ipynb_checkpoints/
-"""
-
 
 @click.command()
 @click.argument("folder", metavar="DIR", type=click.Path(path_type=Path))
-def new(folder: Path) -> None:
-    """Make a course folder with the decision-tree assignments."""
-    course = create_course(folder)
+@click.option(
+    "--from",
+    "earlier",
+    metavar="COURSE",
+    type=click.Path(exists=True, file_okay=False, path_type=Path),
+    help="Start next term from this course, with your edits and without its students.",
+)
+def new(folder: Path, earlier: Path | None) -> None:
+    """Make a course folder, with assignments that are ready to hand out.
+
+    Each course gets a term key of its own, so a name picks other data than it did last term.
+    """
+    from treegrade.grading.course import term
+    from treegrade.grading.course.folder import Course
+
+    course = create_course(folder, term.new_key(), Course.open(earlier) if earlier else None)
     size = count(len(course.assignments()), "assignment")
     say(f"Made {folder} with {size}: your copies are in source/, and the students' in release/ and upload/.")
-    say("Next: change into it, and hand out a file from upload/. After editing source/, run `treegrade release`.")
+    if earlier:
+        if same := [path.name for path in course.source_notebooks() if term.find(path.read_text("utf-8")) is None]:
+            say(f"The same as last term, having no TERM line in a set-up cell: {some(same)}.")
+        if course.has_exchange:
+            say("Give nbgrader_config.py a new course_id before you release, or both terms share the exchange.")
+    say("Next: change into it, and run `treegrade desk`, or hand out a file from upload/.")
 
 
-def create_course(folder: Path) -> "Course":
+def create_course(folder: Path, term_key: str = "", earlier: "Course | None" = None) -> "Course":
+    """The empty key gives the data of the repository's own release/. If this fails, it leaves nothing behind."""
     if folder.exists() and (not folder.is_dir() or any(not entry.name.startswith(".") for entry in folder.iterdir())):
         raise UserError(f"{folder} is not empty, and nothing in it was changed. Name a new folder.")
-    from treegrade.grading.course.folder import Course
     from treegrade.grading.release import release
+    from treegrade.grading.upgrade.start import start_course
     from treegrade.lms.handout import write_handout
+    from treegrade.sandbox import folders
 
-    package = Path(__file__).parents[1]
-    # A wheel carries the course inside the package. In a checkout it is the repository.
-    original = package / "course" if (package / "course").is_dir() else package.parents[1]
-    for part in ("source", "checks"):
-        unwanted = shutil.ignore_patterns(".*", "__pycache__")
-        shutil.copytree(original / part, folder / part, copy_function=shutil.copyfile, ignore=unwanted)
-    for name in STARTING_FILES:
-        (folder / name).parent.mkdir(exist_ok=True)
-        shutil.copyfile(original / name, folder / name)
-    with (folder / ".gitignore").open("a") as ignore:
-        ignore.write(GITIGNORE)
-    course = Course.open(folder)
-    for name in course.assignments():
-        release(course, name, check=False)
-        write_handout(course, name)
+    try:
+        course = start_course(folder, term_key, earlier)
+        for name in course.assignments():
+            release(course, name, check=False, publish=False)
+            write_handout(course, name)
+    except BaseException:
+        for entry in folder.glob("[!.]*"):
+            folders.remove(entry) if entry.is_dir() else entry.unlink()
+        raise
     return course

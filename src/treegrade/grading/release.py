@@ -27,7 +27,8 @@ class Released:
     backup: Path | None = None
 
 
-def release(course: Course, name: str, check: bool = True) -> Released:
+def release(course: Course, name: str, check: bool = True, publish: bool = True) -> Released:
+    """Without `publish`, the exchange is left alone."""
     compiled = compile_source(course, name)
     released = Released(assignment := compiled.assignment(course, name))
     if check:
@@ -44,7 +45,7 @@ def release(course: Course, name: str, check: bool = True) -> Released:
     _remember_texts(course, name)
     with staged(course.release(name), compiled.files):
         register(course, name, compiled)
-    if course.has_exchange:
+    if publish and course.has_exchange:
         through_exchange(course, name, "ReleaseAssignment", force=True)
     return released
 

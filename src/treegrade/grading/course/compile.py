@@ -95,11 +95,45 @@ def load(course: Course, name: str) -> Assignment:
             register(course, name, compiled)
             return compiled.assignment(course, name)
         released = {title: m.released for title, m in compiled.assignment(course, name).masters.items()}
-    if {title: set(map(grade_id, _known(nb))) for title, nb in released.items()} != {
-        title: set(cells) for title, cells in full.items()
-    }:
-        raise UserError(f"{course.release(name)} and the gradebook disagree. Run `treegrade release {name}`.")
-    return assignments.build(course, name, released, full)
+    ids = {title: set(map(grade_id, _known(notebook))) for title, notebook in released.items()}
+    if ids == {title: set(cells) for title, cells in full.items()}:
+        assignment = assignments.build(course, name, released, full)
+        if not _is_later_than_gradebook(course, assignment):
+            return assignment
+    raise UserError(
+        f"{course.release(name)} and the gradebook disagree, as they do after a backup is restored. "
+        f"See that source/ is as you want it, then run `treegrade release {name}`."
+    )
+
+
+def registered_points(course: Course, name: str) -> dict[tuple[str, str], float]:
+    """By `Question.key`."""
+    query = (
+        select(api.Notebook.name, api.GradeCell.name, api.GradeCell.max_score)
+        .select_from(api.GradeCell)
+        .join(api.Notebook, api.Notebook.id == api.GradeCell.notebook_id)
+        .join(api.Assignment)
+        .where(api.Assignment.name == name)
+    )
+    with course.read() as db:
+        return {(title, cell): points for title, cell, points in db.execute(query)}
+
+
+def _is_later_than_gradebook(course: Course, assignment: Assignment) -> bool:
+    """Whether release/ has points or locked code that the gradebook has never seen."""
+    with course.read() as db:
+        if tables.setting(db, f"released/{assignment.name}") is None:
+            return False  # Only nbgrader has released it, and its users may edit release/ by hand.
+    points = registered_points(course, assignment.name)
+    if any(points.get(question.key, question.points) != question.points for question in assignment.questions):
+        return True
+    # The gradebook's copy of a cell also has the hidden parts, so it may have more words, but lacks none.
+    return any(
+        not set(cell.source.split()) <= set(master.sources[grade_id(cell)].split())
+        for master in assignment.masters.values()
+        for cell in master.cells
+        if cell.cell_type == "code" and is_locked(cell)
+    )
 
 
 def register(course: Course, name: str, compiled: Compiled) -> None:

@@ -24,6 +24,7 @@ from sqlalchemy import (
 from sqlalchemy.schema import SchemaItem
 
 from treegrade.errors import UserError
+from treegrade.grading.course.origin import OLD_IMPORT
 
 FORMAT = 2
 
@@ -113,9 +114,32 @@ def put_setting(db: Connection, key: str, value: Any) -> None:
     db.execute(settings.insert().values(key=key, value=value))
 
 
-def back_up(file: Path) -> Path:
-    copy = file.parent / "backups" / f"{file.stem}-{datetime.now(UTC):%Y%m%d-%H%M%S-%f}{file.suffix}"
+def table_names(file: Path) -> set[str]:
+    """Of an SQLite gradebook, which this neither creates nor changes."""
+    if not file.exists():
+        return set()
+    with closing(sqlite3.connect(file, timeout=60)) as db:
+        return {name for (name,) in db.execute("SELECT name FROM sqlite_master WHERE type = 'table'")}
+
+
+def has_old_tests(file: Path | None) -> bool:
+    """Whether an SQLite gradebook of format 1 has tests that only `treegrade upgrade` can bring up to date."""
+    if not file or settings.name not in table_names(file):
+        return False
+    with closing(sqlite3.connect(file, timeout=60)) as db:
+        is_old = db.execute(
+            f"SELECT 1 FROM {settings.name} WHERE key = 'format' AND CAST(value AS TEXT) = '1'"
+        ).fetchone()
+        return bool(is_old) and any(
+            OLD_IMPORT.search(text or "") for (text,) in db.execute("SELECT source FROM source_cell")
+        )
+
+
+def back_up(file: Path, copy: Path | None = None) -> Path:
+    """The copy has its name only once it is whole. By default it goes into backups/, beside the gradebook."""
+    copy = copy or file.parent / "backups" / f"{file.stem}-{datetime.now(UTC):%Y%m%d-%H%M%S-%f}{file.suffix}"
     copy.parent.mkdir(exist_ok=True)
-    with closing(sqlite3.connect(file)) as original, closing(sqlite3.connect(copy)) as backup:
+    partial = copy.with_name(f".{copy.name}.partial")
+    with closing(sqlite3.connect(file, timeout=60)) as original, closing(sqlite3.connect(partial)) as backup:
         original.backup(backup)
-    return copy
+    return partial.replace(copy)

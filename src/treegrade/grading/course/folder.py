@@ -18,14 +18,15 @@ from sqlalchemy import Connection, Engine, make_url
 from traitlets.config import Config
 
 from treegrade.errors import UserError
-from treegrade.grading.course import database
+from treegrade.grading.course import database, origin
 from treegrade.grading.course.settings import Sandbox
 from treegrade.sandbox import confine
 from treegrade.sandbox.policy import Policy
 
 CONFIG = "nbgrader_config.py"
 CHECKS = "checks"
-_PRIVATE = (CONFIG, CHECKS, "attempts", "backups", "reports", "upload", "deadlines.toml", ".git")
+MARKER = ".graded"  # In each autograded folder, with the fingerprint. Work is done only if the gradebook has the same.
+_PRIVATE = (CONFIG, CHECKS, origin.FILE, "attempts", "reports", "upload", "deadlines.toml", ".git")
 
 # nbgrader's steps report through logging. Commands say what matters themselves.
 quiet = logging.getLogger("treegrade.nbgrader")
@@ -39,10 +40,11 @@ class Course:
         self.directory = CourseDirectory(config=config, log=quiet)
         self.root = Path(self.directory.root)
         self.sandbox = Sandbox(config=config)
+        self.upgrading = False
 
     @classmethod
-    def open(cls, folder: Path = Path()) -> "Course":
-        """Read the configuration as nbgrader does, but stop if it has an error."""
+    def open(cls, folder: Path = Path(), upgrading: bool = False) -> "Course":
+        """Read the configuration as nbgrader does, but stop if it has an error or the course is out of date."""
         folder = folder.resolve()
         app = NbGrader(log=quiet, raise_config_file_errors=True)
         with contextlib.chdir(folder):
@@ -59,15 +61,21 @@ class Course:
             if unknown := set(app.config.Sandbox) - set(Sandbox.class_trait_names(config=True)):
                 raise UserError(f"{CONFIG} sets c.Sandbox.{min(unknown)}, which is not an option. Check its spelling.")
             course = cls(app.config)
-        if not course.assignments():
+        if not course.assignments() and not (course.root / origin.FILE).exists():
             raise UserError(
                 f"{folder} is not a course: it has no assignments in {course.directory.source_directory}/. "
                 "Change to your course folder, or make one with `treegrade new DIR`."
             )
+        course.upgrading = upgrading
+        if not upgrading:
+            origin.require_upgraded(course.root, course.source_notebooks())
         return course
 
     def source(self, assignment: str) -> Path:
         return self._path(self.directory.source_directory, ".", assignment)
+
+    def source_notebooks(self) -> list[Path]:
+        return [path for name in self.assignments() for path in sorted(self.source(name).glob("*.ipynb"))]
 
     def release(self, assignment: str) -> Path:
         return self._path(self.directory.release_directory, ".", assignment)
@@ -119,6 +127,10 @@ class Course:
         return self.root / url.database if url.get_backend_name() == "sqlite" and url.database else None
 
     @property
+    def backups(self) -> Path:
+        return (self.database_file.parent if self.database_file else self.root) / "backups"
+
+    @property
     def db(self) -> Engine:
         """The gradebook, created if the course has none. `with course.db.begin() as db` takes its write lock."""
         self._database.prepare()
@@ -133,9 +145,28 @@ class Course:
     def _database(self) -> database.Database:
         url = make_url(self.directory.db_url)
         if self.database_file:
+            self._refuse_lost_gradebook(self.database_file)
+            if not self.upgrading and database.has_old_tests(self.database_file):
+                raise origin.outdated(self.root)
             self.database_file.parent.mkdir(parents=True, exist_ok=True)
             url = url.set(database=str(self.database_file))
         return database.Database(url)
+
+    def _refuse_lost_gradebook(self, file: Path) -> None:
+        """A new gradebook would pass for the old one, without its manual marks. nbgrader may have made one already."""
+        tables = database.table_names(file)
+        if database.settings.name in tables:
+            return
+        pattern = self.directory.format_path(self.directory.autograded_directory, "*", "*")
+        folders = self.root.glob(os.path.relpath(pattern, self.root))
+        if any(any(folder.glob(MARKER if tables else "*.ipynb")) for folder in folders):
+            backups = sorted(self.backups.rglob(f"{file.stem}*{file.suffix}"), key=os.path.getmtime)
+            graded = f"{self.directory.autograded_directory}/"
+            raise UserError(
+                f"{file} is {'not the one that holds the marks' if tables else 'missing or empty'}, but {graded} has "
+                f"graded work. Put it back{f' (the latest backup is {backups[-1]})' if backups else ''}. To start "
+                f"again, without the manual marks, move the students' folders out of {graded}."
+            )
 
     @contextlib.contextmanager
     def lock(self, on_wait: Callable[[], object] = lambda: None) -> Iterator[None]:
@@ -160,7 +191,8 @@ class Course:
             self.root,
             *(self.root / step for step in steps),
             *(self.root / name for name in _PRIVATE),
-            *([self.database_file, self.database_file.parent / "backups"] if self.database_file else []),
+            *([self.database_file] if self.database_file else []),
+            self.backups,
             self.config.Exchange.get("root", Exchange.root.default_value),
             Path.home(),
         ]

@@ -30,6 +30,5 @@ def find(notebook: str) -> str | None:
 
 def of(course: Course) -> str:
     """The key that most of the course's notebooks have, or a new one if none has the line."""
-    paths = (path for name in course.assignments() for path in sorted(course.source(name).glob("*.ipynb")))
-    keys = Counter(find(path.read_text(encoding="utf-8", errors="replace")) for path in paths)
+    keys = Counter(find(path.read_text(encoding="utf-8", errors="replace")) for path in course.source_notebooks())
     return next((key for key, _ in keys.most_common() if key is not None), new_key())

@@ -13,7 +13,7 @@ from sqlalchemy import Connection, Row, case, func, select
 
 from treegrade.grading.course import database as tables
 from treegrade.grading.course.assignment import Assignment
-from treegrade.grading.course.folder import Course
+from treegrade.grading.course.folder import MARKER, Course
 from treegrade.grading.gradebook.adjustments import mirrored, read_overrides, read_rulings
 from treegrade.grading.gradebook.results import (
     CHANGED,
@@ -25,7 +25,6 @@ from treegrade.grading.gradebook.results import (
     submitted_notebooks,
     work_digest,
 )
-from treegrade.grading.gradebook.store import MARKER
 from treegrade.grading.repair.submitted import read_work
 
 

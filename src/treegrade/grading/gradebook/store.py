@@ -12,7 +12,7 @@ from sqlalchemy import select
 from treegrade.errors import Held
 from treegrade.grading.course import database as tables
 from treegrade.grading.course.assignment import Assignment, autograde
-from treegrade.grading.course.folder import Course
+from treegrade.grading.course.folder import MARKER, Course
 from treegrade.grading.gradebook.results import fingerprint
 from treegrade.grading.gradebook.writer import Writer
 from treegrade.grading.marking import pipeline
@@ -24,8 +24,6 @@ from treegrade.grading.repair.rebuild import repair
 from treegrade.grading.repair.submitted import Work
 from treegrade.sandbox import folders
 from treegrade.sandbox.folders import Files
-
-MARKER = ".graded"  # Holds the fingerprint, as the gradebook does. Work is done only when both have it.
 
 
 @contextlib.contextmanager

@@ -139,7 +139,7 @@ def grade_work(assignment: Assignment, student: str, work: Work) -> Outcome:
         return _grade(assignment, student, work, chosen)
     except Exception as error:
         # A fault of the machine or the course stops the batch. Anything else is about this one submission.
-        if isinstance(error, UserError) or getattr(error, "errno", None) in (errno.ENOSPC, errno.EDQUOT):
+        if isinstance(error, UserError) or getattr(error, "errno", None) in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
             raise
         reason = error if isinstance(error, Held) else f"grading it failed ({type(error).__name__}: {error!s:.200})"
         return held(assignment, reason)
