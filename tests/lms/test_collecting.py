@@ -224,3 +224,83 @@ def test_the_exchange(office):
     assert len(attempts.kept(office.course, "ps", user)) == 2 and not list(office.root.rglob("link.ipynb"))
     attempts.install(office.course, attempts.kept(office.course, "ps", user)[0], preferred=True)  # As `live` does.
     assert "1 unchanged" in office.run("collect", "ps") and "day 3" in office.text(user)
+
+
+@pytest.mark.parametrize("kind", ["pdf", "blank"])
+def test_a_later_attempt_with_no_answers_displaces_nothing(office, kind):
+    office.collect(["ann_4101_100_hw.ipynb"])
+    office.mark()
+    blank = office.blank().add('NAME = "Ann"') if kind == "named" else office.blank()
+    later = {"ann_4101_200_scan.pdf": b"%PDF"} if kind == "pdf" else {"ann_4101_200_hw.ipynb": blank.encode()}
+    for _ in range(2):
+        said = office.collect(later)
+        assert ("no notebook, only scan.pdf" if kind == "pdf" else "no answers in its notebook") in said
+        assert office.scores() == {"ann": "6"}
+    assert len(attempts.kept(office.course, "ps", "ann")) == 2
+    assert "1 resubmitted" in office.collect(["ann_4101_300_hw.ipynb"])
+
+
+def test_work_that_is_no_notebook_is_described(office):
+    said = office.collect({"ann_4101_1_hw.pdf": b"%PDF", "ann_4101_2_hw.py": b"", "bo_4102_3_hw.ipynb": office.work()})
+    assert "ann: the work has no notebook, only hw.pdf, hw.py." in said and "bo:" not in said
+
+
+@pytest.mark.parametrize("roster", [None, CLASS])
+@pytest.mark.parametrize(
+    "names",
+    [
+        ["mquill.ipynb", "Copy of mquill.ipynb"],
+        ["mquill_final.ipynb", "mquill_draft.ipynb"],
+        ["mquill_v2.ipynb", "mquill (1).ipynb"],
+        ["mquill/hw.ipynb", "mquill/Copy of hw.ipynb"],
+    ],
+)
+def test_loose_files_of_one_student_are_one_attempt(office, names, roster):
+    typed = 'NAME = "Mara Quill"'
+    blank, solved = office.blank().encode(), office.solved().add(typed).encode()
+    office.collect(dict(zip(names, [blank, solved], strict=True)), roster=roster)
+    [attempt] = attempts.kept(office.course, "ps", "mquill")
+    assert office.handed_in() == ["mquill"] and set(attempt.work().files.values()) == {blank, solved}
+    assert "2 * x" in office.text("mquill")
+
+
+def test_what_was_handed_out_may_be_handed_back(office):
+    office.configure("c.Sandbox.files = 5")
+    given = {f"data/{number}.csv": b"1" for number in range(9)}
+    for name, content in given.items():
+        office.save(f"my course/release/ps/{name}", content)
+    inner = office.zipped(given | {"hw.ipynb": office.work()})
+    assert "not opened" not in office.collect({"ann_4101_1_all.zip": inner})
+    office.collect({f"bo/{name}": content for name, content in (given | {"hw.ipynb": office.work()}).items()})
+    assert office.text("ann", "data/8.csv") == office.text("bo", "data/8.csv") == "1"
+
+
+@pytest.mark.parametrize("with_teams", [False, True])
+def test_a_canvas_group_that_is_graded_individually(office, with_teams):
+    roster = "name,canvas user id,username,team\nMara Quill,4101,mq,{0}\nElio Vantór,4102,ev,{0}\n"
+    entries = {f"oak_LATE_{user}_880021_hw.ipynb": office.work() for user in (4101, 4102)}
+    said = office.collect(entries, roster=roster.format("Oak" if with_teams else ""))
+    assert "from Canvas" in said and "marks these late, with no time: mq, ev" in said and "team" not in said
+    assert [list(attempts.kept(office.course, "ps", who)[0].work().files) for who in ("mq", "ev")] == [["hw.ipynb"]] * 2
+
+
+@pytest.mark.parametrize(
+    ("name", "spelt", "is_own"),
+    [
+        ("Elio Vantór", "vantrelio", True),
+        ("Elio Vantór", "vantorelio", True),
+        ("Søren Weiß", "weisssoren", True),
+        ("Ming 李", "ming", True),
+        ("Elio Vantór", "teamoak", False),
+    ],
+)
+def test_canvas_may_drop_accents(office, name, spelt, is_own):
+    said = office.collect([f"{spelt}_4102_880021_hw.ipynb"], roster=f"name,canvas user id\n{name},4102\n")
+    assert ("If it is a team's" not in said) == is_own
+
+
+def test_the_instructor_may_name_the_lms(office):
+    entries = {"ann_LATE_4101_1_hw.ipynb": office.work()} | {f"notes{number}.txt": "" for number in range(5)}
+    assert "from Canvas" in office.collect(entries, "--lms", "Canvas")
+    office.collect(["bo_2031_12_a.ipynb"], "--lms", "none")
+    assert office.handed_in() == ["ann", "bo_2031_12_a"]

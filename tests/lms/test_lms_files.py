@@ -4,13 +4,15 @@ from datetime import datetime
 
 import openpyxl
 import pytest
+from babel.dates import format_date, format_time
 
 from treegrade.errors import UserError
 from treegrade.lms import formats
-from treegrade.lms.dates import read_clock
+from treegrade.lms.dates import LANGUAGES, read_local_time
 from treegrade.lms.download import Entry
 from treegrade.lms.people import person
 from treegrade.lms.roster import Roster
+from treegrade.lms.table import Table
 
 CLEAN = "name,id,email\nMara Quill,1001,mq@example.edu\nElio Vantór,1002,ev@example.edu\n"
 PEOPLE = [("Mara Quill", "1001", "mq@example.edu"), ("Elio Vantór", "1002", "ev@example.edu")]
@@ -91,8 +93,8 @@ def test_a_typed_name_fits_exactly_one_student(typed, student):
     ],
 )
 def test_names_in_downloads(name, lms, who, filename):
-    found, [piece] = formats.read_download([Entry(name, 0, bytes)])
-    assert (found, str(piece.who), piece.filename) == (lms, who, filename)
+    found, [file] = formats.read_download([Entry(name, 0, bytes)])
+    assert (found, str(file.who), file.filename) == (lms, who, filename)
 
 
 @pytest.mark.parametrize(
@@ -107,15 +109,26 @@ def test_names_in_downloads(name, lms, who, filename):
         "вторник, 4 ноября 2031, 21:05",
         "2031年11月4日 星期二 下午9:05",
         "2031-11-04 21:05:00",
+        "Salı, 4 Kasım 2031, 9:05 ÖS",
+        "4 Kasım 2031, Salı, ÖS 9:05",
+        "Τρίτη, 4 Νοεμβρίου 2031, 9:05 μμ",
+        "Τρίτη, 4 Νοεμβρίου 2031, 9:05 μ.μ.",
+        "الثلاثاء، 4 نوفمبر 2031، 9:05 م",
+        "الثلاثاء، ٤ نوفمبر ٢٠٣١، ٩:٠٥ مساءً",
+        "2031년 11월 4일 화요일 오후 9:05",
+        "2031年11月4日星期二晚上9:05",
+        "Thứ Ba, 4 tháng 11 2031, 9:05 CH",
+        "wtorek, 4 listopada 2031, 21:05",
+        "mar, 4 nov 2031, 21:05",
     ],
 )
 def test_dates_in_many_languages(text):
-    assert read_clock(text) == datetime(2031, 11, 4, 21, 5)
+    assert read_local_time(text) == datetime(2031, 11, 4, 21, 5)
 
 
 @pytest.mark.parametrize("text", ["-", "3/4/2031 21:05", "4 listopada 2031, 21:05", "31 February 2031, 9:05", "6.00"])
 def test_doubtful_dates_are_not_read(text):
-    assert read_clock(text) is None
+    assert read_local_time(text) is None
 
 
 @pytest.mark.parametrize(
@@ -133,3 +146,32 @@ def test_the_roster_remembers_sections(office, content):
     office.run("collect", "ps", "--roster", office.save("names.csv", "name\nMara Quill\n"))
     roster = Roster.load(office.course)
     assert [each.section for each in roster.enrolled] == roster.sections == ["Lab A"]
+
+
+@pytest.mark.parametrize("language", LANGUAGES.split())
+def test_dates_as_each_language_writes_them(language):
+    for month, hour in zip(range(1, 13), [0, 9, 12, 21] * 3, strict=True):
+        when = datetime(2031, month, 14, hour, 5)
+        date = format_date(when, "full", language)
+        for pattern in ("h:mm a", "a h:mm", "HH:mm"):
+            assert read_local_time(f"{date}, {format_time(when, pattern, locale=language)}") == when
+
+
+@pytest.mark.parametrize(
+    ("cell", "elsewhere", "value"),
+    [
+        ("1,000", "", 1000),
+        ("1,000", "17.50", 1000),
+        ("1,000.50", "", 1000.5),
+        ("1.000,00", "", 1000),
+        ("1 000,00", "", 1000),
+        ("1.000", "17,50", 1000),
+        ("12,125", "17,50", 12.125),
+        ("12.125", "17.50", 12.125),
+        ("0.125", "", 0.125),
+        ("1.000", "", None),
+        ("1,00,0", "", None),
+    ],
+)
+def test_marks_between_thousands(cell, elsewhere, value):
+    assert Table([[cell, elsewhere]]).number(cell) == value

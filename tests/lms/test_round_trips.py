@@ -1,12 +1,13 @@
 """From each LMS's download back to its gradebook."""
 
+import re
 import zipfile
 
 import pytest
 
+from treegrade.grading.gradebook.adjustments import Ruling, store_ruling
 from treegrade.lms import attempts
 from treegrade.lms.handout import write_handout
-from treegrade.lms.moodle import write_feedback_zip
 
 CANVAS = """\
 Student,ID,SIS User ID,SIS Login ID,Section,Essay (7300),PS (7301),Current Score
@@ -80,7 +81,9 @@ def test_moodle_in_portuguese(office):
     office.collect(names, roster=PORTUGUESE)
     assert office.text("ev", "timestamp.txt") == "2031-03-04 06:20:00.000000 UTC"
     office.mark()
-    assert office.export(PORTUGUESE)[0] == PORTUGUESE.replace(";;6", ";6;6", 1).replace(";;6", ";5,4;6")
+    filled = office.export(PORTUGUESE)[0]
+    assert re.sub("<p>.*</p>", "", filled) == PORTUGUESE.replace(";;6", ";6;6", 1).replace(";;6", ";5,4;6")
+    assert "-;<p>Score for ps: 5.4 of 6. That is after a late penalty of 0.6." in filled
 
 
 def test_moodle_dates_that_cannot_be_read_cost_no_marks(office):
@@ -112,14 +115,6 @@ def test_anonymous_moodle(office):
     office.mark(moodle_8=5)
     sheet = "Identifier,Status,Grade,Maximum Grade\nParticipant 8,Submitted,{},6.00\nParticipant 7,Submitted,{},6.00\n"
     assert office.export(sheet.format("", ""))[0] == sheet.format(5, 6)
-
-
-def test_moodle_feedback_zip(office):
-    assert write_feedback_zip(office.course, "ps") is None
-    office.collect(["Mara Quill_5501_assignsubmission_file/hw.ipynb"])
-    office.save("my course/feedback/mara-quill/ps/hw.html", "Well done")
-    with zipfile.ZipFile(write_feedback_zip(office.course, "ps")) as archive:
-        assert archive.read("Mara Quill_5501_assignsubmission_file_/hw.html") == b"Well done"
 
 
 def test_blackboard(office):
@@ -207,3 +202,57 @@ def test_handout_is_a_zip_only_when_it_must_be(office):
     (office.root / "release/ps/numbers.txt").unlink()
     assert write_handout(office.course, "ps").read_bytes() == (office.root / "release/ps/hw.ipynb").read_bytes()
     assert [path.name for path in (office.root / "upload").iterdir()] == ["ps.ipynb"]
+
+
+CANVAS_ROW = 'Student,ID,Section,PS (7)\n    Points Possible,,,"{}"\n"Quill, Mara",4101,A,\n'
+BLACKBOARD_ROW = 'Last Name,First Name,Username,"PS [Total Pts: {}] |93"\nQuill,Mara,mquill,\n'
+
+
+@pytest.mark.parametrize(
+    ("sheet", "grade"),
+    [
+        (CANVAS_ROW.format("1,000.00"), "750"),
+        (CANVAS_ROW.format("1,000"), "750"),
+        (CANVAS_ROW.format("0.00"), "4.5"),
+        (BLACKBOARD_ROW.format("1,000 Score"), "750"),
+        (BLACKBOARD_ROW.format("20 Percentage"), "75"),
+    ],
+)
+def test_scores_are_on_the_columns_scale(office, sheet, grade):
+    office.collect(["mquill.ipynb"], roster="name,username\nMara Quill,mquill\n")
+    office.mark(mquill=4.5)
+    assert office.export(sheet)[0].endswith(f",{grade}\n")
+
+
+@pytest.mark.parametrize("maximum", ["twenty", "", "1.000", "####"])
+def test_a_maximum_that_cannot_be_read_stops_the_export(office, maximum):
+    office.collect(["quillmara_4101_880021_hw.ipynb"])
+    office.mark()
+    assert "--out-of" in office.run(
+        "export", "ps", "--into", office.save("c.csv", CANVAS_ROW.format(maximum)), fails=True
+    )
+    assert office.export(CANVAS_ROW.format(maximum), "--out-of", "20")[0].endswith(",20\n")
+
+
+def test_what_cannot_be_scaled_is_not_exported(office):
+    office.collect(["quillmara_4101_880021_hw.ipynb"])
+    letters = office.save("b.csv", BLACKBOARD_ROW.format("20 Letter"))
+    assert "shown as Letter" in office.run("export", "ps", "--into", letters, fails=True)
+    for question in office.assignment.questions:
+        store_ruling(office.course, "ps", question, Ruling("drop"))
+    assert "worth 0 points" in office.run(
+        "export", "ps", "--into", office.save("c.csv", CANVAS_ROW.format(8)), fails=True
+    )
+
+
+def test_comment_columns_get_the_summary(office):
+    office.collect(["mquill.ipynb"])
+    office.mark(mquill=4.5)
+    summary = "Score for ps: 4.5 of 6. Look again at: Doubling (1.5 of 3)."
+    assert (
+        office.export("username,comments\nmquill,See me.\n")[0]
+        == f"username,comments,ps\nmquill,See me. {summary},4.5\n"
+    )
+    head = "Last Name,First Name,Username,PS [Total Pts: 6 Score] |93,Grading Notes,Notes Format,Feedback to Learner,"
+    filled = office.export(f"{head}Feedback Format\nQuill,Mara,mquill,,,,,\n")[0]
+    assert filled == f"{head}Feedback Format\nQuill,Mara,mquill,4.5,,,<p>{summary}</p>,HTML\n"

@@ -1,14 +1,22 @@
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
-from treegrade.cli.output import count, listing, locked, say, some
+from treegrade.cli.output import count, listing, locked, progress, say, some
 from treegrade.errors import UserError
+
+if TYPE_CHECKING:
+    from treegrade.grading.course.assignment import Assignment
+    from treegrade.grading.course.folder import Course
+    from treegrade.lms.collect import Hints
+    from treegrade.lms.filing import Collected
+    from treegrade.lms.sheet import Sheet
 
 
 @click.command()
 @click.argument("assignment")
-@click.argument("path", required=False, type=click.Path(path_type=Path))
+@click.argument("source", required=False, metavar="[PATH]")
 @click.option(
     "--roster",
     "roster_file",
@@ -18,7 +26,14 @@ from treegrade.errors import UserError
 )
 @click.option("--teams", is_flag=True, help="What one member hands in marks everyone in their team on the roster.")
 @click.option("--match", metavar="TEXT=STUDENT", multiple=True, help="Say whose the file with TEXT in its name is.")
-def collect(assignment: str, path: Path | None, roster_file: Path | None, teams: bool, match: tuple[str, ...]) -> None:
+@click.option(
+    "--lms",
+    type=click.Choice(["canvas", "moodle", "blackboard", "brightspace", "none"], case_sensitive=False),
+    help="Where the download is from, if it is not recognised.",
+)
+def collect(
+    assignment: str, source: str | None, roster_file: Path | None, teams: bool, match: tuple[str, ...], lms: str | None
+) -> None:
     """Bring the class's work into submitted/.
 
     PATH is a download from Canvas, Moodle, Blackboard or Brightspace, or a folder or zip of
@@ -28,46 +43,72 @@ def collect(assignment: str, path: Path | None, roster_file: Path | None, teams:
     from treegrade.grading.course.compile import load
     from treegrade.grading.course.deadlines import read_deadline
     from treegrade.grading.course.folder import Course
-    from treegrade.lms import formats, moodle
-    from treegrade.lms.collect import from_download
-    from treegrade.lms.exchange import from_exchange
-    from treegrade.lms.roster import Roster
+    from treegrade.lms import formats, moodle, worksheet
+    from treegrade.lms.collect import Hints
 
     course = Course.open()
     name = course.find(assignment)
-    if not (path or roster_file or course.has_exchange):
+    if not (source or roster_file or course.has_exchange):
         raise UserError(f"This course has no exchange. Name the download: `treegrade collect {name} FILE.zip`.")
     if not all("=" in each.strip("=") for each in match):
         raise UserError("--match needs a part of a file's name and a student, as in --match 61001=mquill.")
-    sheet, loaded = roster_file and formats.read_sheet(roster_file), load(course, name)
-    zone, remarks, report = read_deadline(course, name).zone, [], None
+    hints = Hints({text: student for text, _, student in (each.rpartition("=") for each in match)}, teams, lms)
+    sheet, loaded = formats.read_sheet(roster_file) if roster_file else None, load(course, name)
+    read_deadline(course, name)  # A mistake in it stops us before anything changes.
     with locked(course):
-        if sheet:
-            roster = Roster.load(course)
-            remarks = roster.enrol(sheet.people.values())
-            roster.save(course)
-            say(f"The roster has {count(len(roster.enrolled), 'student')}, and is remembered.")
-        if path:
-            chosen = {text: student for text, _, student in (each.rpartition("=") for each in match)}
-            report = from_download(course, loaded, path, chosen, teams)
-        elif course.has_exchange:
-            report = from_exchange(course, loaded)
-            if not (report.students or sheet):
-                raise UserError(f"The exchange has no work for {name}. Collect again once students have submitted.")
-        if sheet and (again := moodle.stamp(course, name, sheet, zone, fresh=bool(path))):
+        remarks = _enrol(course, sheet) if sheet else []
+        report = _from_files(course, loaded, source, hints, may_be_empty=bool(sheet))
+        if sheet and sheet.lms == moodle.NAME and (again := worksheet.apply(course, name, sheet, bool(source))):
             remarks.append(f"Handed in again since you collected: {some(sorted(again))}.")
-
-    if not report:
+    if report:
+        _summarise(course, name, report, remarks)
+    else:
         listing("Needs your attention:", remarks, most=None)
         say(f"Next: `treegrade collect {name} FILE.zip`, or `treegrade grade {name}`.")
-        return
+
+
+def _enrol(course: "Course", sheet: "Sheet") -> list[str]:
+    from treegrade.lms import anonymous
+    from treegrade.lms.roster import Roster
+
+    if all(each.is_anonymous for each in sheet.people.values()):
+        say("The worksheet is anonymous, so the roster stays as it is.")
+        return []
+    roster = Roster.load(course)
+    remarks = roster.enrol(sheet.people.values()) + anonymous.reveal(course, roster)
+    say(f"The roster has {count(len(roster.enrolled), 'student')}, and is remembered.")
+    return remarks
+
+
+def _from_files(
+    course: "Course", assignment: "Assignment", path: str | None, hints: "Hints", may_be_empty: bool
+) -> "Collected | None":
+    from treegrade.lms.collect import from_download
+    from treegrade.lms.exchange import from_exchange
+
+    name = assignment.name
+    if path:
+        return from_download(course, assignment, Path(path), hints, lambda steps, n: progress(steps, n, name))
+    report = from_exchange(course, assignment) if course.has_exchange else None
+    if report and not (report.students or may_be_empty):
+        raise UserError(f"The exchange has no work for {name}. Collect again once students have submitted.")
+    return report
+
+
+def _summarise(course: "Course", name: str, report: "Collected", remarks: list[str]) -> None:
+    from treegrade.grading.gradebook.due import read_statuses
+    from treegrade.lms.roster import Roster
+
     kinds = {"new": report.new, "resubmitted": report.replaced, "unchanged": report.unchanged}
     tally = ", ".join(f"{len(students):,} {kind}" for kind, students in kinds.items() if students)
     say(f"{name}: collected {count(len(report.students), 'student')} from {report.source} ({tally or 'none'}).")
-    handed_in = set(course.handed_in(name))
-    if missing := [each.name or each.id for each in Roster.load(course).enrolled if each.id not in handed_in]:
-        report.remarks.append(f"Nothing from {some(missing)}.")
+    roster, handed_in, remarks = Roster.load(course), set(course.handed_in(name)), remarks + report.remarks
+    if drafts := sorted(student for student, status in read_statuses(course, name).items() if status.is_draft):
+        remarks.append(f"Only a draft, never submitted: {some(drafts)}. It is graded, but the grade is not sent.")
+    missing = [each.name or each.id for each in roster.enrolled if each.id not in handed_in]
+    if missing and not any(roster.people[student].is_anonymous for student in handed_in):
+        remarks.append(f"Nothing from {some(missing)}.")
     listing("Not collected (to say whose a file is, add --roster FILE or --match TEXT=STUDENT):", report.left, None)
-    listing("Needs your attention:", remarks + report.remarks, most=None)
+    listing("Needs your attention:", remarks, most=None)
     say(f"The work is in {course.directory.submitted_directory}/, and every attempt in attempts/.")
     say(f"Next: `treegrade grade {name}`.")

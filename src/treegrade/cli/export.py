@@ -19,12 +19,22 @@ NAMED = 40
 @click.option("-o", "output", metavar="FILE", type=click.Path(path_type=Path), help="[default: in upload/]")
 @click.option("--into", metavar="LMS_FILE", type=click.Path(path_type=Path), help="Your LMS's grade export.")
 @click.option("--column", metavar="TITLE", help="Which of its columns to fill, if not the one named for ASSIGNMENT.")
-def export(assignment: str | None, output: Path | None, into: Path | None, column: str | None) -> None:
+@click.option("--out-of", type=click.FloatRange(0, 10**6), metavar="N", help="Its maximum, if the file does not say.")
+@click.option("--drafts", is_flag=True, help="Also fill in work that is still a draft in Moodle.")
+def export(
+    assignment: str | None,
+    output: Path | None,
+    into: Path | None,
+    column: str | None,
+    out_of: float | None,
+    drafts: bool,
+) -> None:
     """Write the grades as a CSV, or as a file for your LMS.
 
-    With --into, a copy of the LMS's own file gets this assignment's column filled. Work that is
-    held, missing or not yet reviewed is left untouched, and never uploaded as a zero. With no
-    ASSIGNMENT, the file has a column for each assignment, and each student's total.
+    With --into, a copy of the LMS's own file gets this assignment's column filled, and a summary
+    in any comment column. Work that is held, missing or not yet reviewed is left untouched, and
+    never uploaded as a zero. With no ASSIGNMENT, the file has a column for each assignment, and each
+    student's total.
     """
     from treegrade.grading.course.compile import load
     from treegrade.grading.course.folder import Course
@@ -36,10 +46,10 @@ def export(assignment: str | None, output: Path | None, into: Path | None, colum
         _export_totals(course, output)
         return
     loaded = load(course, course.find(assignment))
-    if column and not into:
-        raise UserError("--column names a column of your LMS's file. Give that file with --into.")
+    if (column or out_of is not None) and not into:
+        raise UserError("--column and --out-of are about a column of your LMS's file. Give that file with --into.")
     if into:
-        _export_into(course, loaded, into, column, output)
+        _export_into(course, loaded, into, output, column, out_of, drafts)
     else:
         _export_plain(course, loaded, output)
 
@@ -72,51 +82,71 @@ def _export_plain(course: "Course", assignment: "Assignment", output: Path | Non
 
 
 def _export_into(
-    course: "Course", assignment: "Assignment", into: Path, title: str | None, output: Path | None
+    course: "Course",
+    assignment: "Assignment",
+    into: Path,
+    output: Path | None,
+    title: str | None,
+    out_of: float | None,
+    drafts: bool,
 ) -> None:
     from treegrade.grading.course import database
-    from treegrade.grading.course.deadlines import read_deadline
     from treegrade.grading.gradebook import late
     from treegrade.grading.gradebook.results import results
-    from treegrade.lms import export, formats, moodle
-    from treegrade.lms.handout import upload_path
+    from treegrade.lms import formats, grade_file, moodle, worksheet
+    from treegrade.lms.outgoing import Outgoing
     from treegrade.lms.roster import Roster
+    from treegrade.lms.sent import read_sent, save_sent
 
-    name, sheet = assignment.name, formats.read_sheet(into)
-    suffix = ".csv" if into.suffix.lower() in (".xlsx", ".xlsm") else into.suffix
-    output = output or upload_path(course, f"{name}-{into.stem}{suffix}")
-    if output.exists() and output.samefile(into):
-        raise UserError(f"{into} is your LMS's own file, and stays as it is. Name another file with -o.")
-    with course.db.begin() as db:
+    name, sheet, output = assignment.name, formats.read_sheet(into), _output(course, assignment.name, into, output)
+    with course.read() as db:
         remembered = database.setting(db, f"column/{name}")
-    headings = [sheet.table.cell(sheet.headings[0], each.index) for each in sheet.columns]
-    column = export.choose_column(into, sheet, name, title or (remembered if remembered in headings else None))
+    title = title or (remembered if remembered in map(sheet.heading, sheet.columns) else None)
+    column = grade_file.choose_column(into, sheet, name, title)
+    scale, is_moodle = grade_file.read_scale(into, sheet, column, out_of), sheet.lms == moodle.NAME
     with locked(course):
-        moodle.check_worksheet(course, name, sheet, into)
-        stale = moodle.stamp(course, name, sheet, read_deadline(course, name).zone, fresh=False)
-        remarks, marked = late.settle(course, assignment), results(course, assignment)
-    filled = export.fill(sheet, column, assignment.points, marked, Roster.load(course), stale)
-    untouched = [f"{reason}: {some(who, NAMED)}" for reason, who in filled.untouched.items()]
-    if not filled.count:
-        listing("Left untouched:", untouched)
-        advice = (
-            "Check that it is this class's file, and download it with names included."
-            if any(result.status == "graded" for result in marked)
-            else f"Run `treegrade grade {name}` and `treegrade review {name}` first."
-        )
-        raise UserError(f"No row of {into} has a finished grade, so nothing was written. {advice}")
-    output.write_bytes(filled.content)
-    with course.db.begin() as db:
-        database.put_setting(db, f"column/{name}", sheet.table.cell(sheet.headings[0], column.index))
+        remarks, resubmitted = worksheet.prepare_export(course, name, sheet, into) if is_moodle else ([], set())
+        remarks += late.settle(course, assignment)
+        outgoing = Outgoing(course, assignment, results(course, assignment), scale, drafts)
+        filled, sent = grade_file.GradeFile(sheet, column, outgoing), read_sent(course, name)
+        filled.fill(Roster.load(course), resubmitted, sent)
+        untouched = [f"{reason}: {some(who, NAMED)}" for reason, who in outgoing.untouched.items()]
+        if not filled.grades:
+            listing("Left untouched:", untouched)
+            is_graded = any(result.status == "graded" for result in outgoing.results.values())
+            raise UserError(
+                f"No row of {into} has a finished grade, so nothing was written. {_advice(name, is_graded)}"
+            )
+        remarks += worksheet.check_age(course, name, sheet, into, filled.grades) if is_moodle else []
+        output.write_bytes(filled.content())
+        save_sent(course, name, sent)
+        with course.db.begin() as db:
+            database.put_setting(db, f"column/{name}", sheet.heading(column))
 
+    if sheet.lms and not scale.out_of:
+        remarks.append(f"{into} gives the column no maximum, so scores are not scaled. Set one with --out-of.")
     listing("Grades that this replaces:", filled.changed, most=NAMED)
     listing("Left untouched:", untouched)
     listing("Needs your attention:", remarks)
-    scaled = column.points and column.points != assignment.points
-    scale = (
-        f", scaled from {assignment.points:g} points to {column.points:g}"
-        if scaled
-        else f", out of {assignment.points:g}"
-    )
-    say(f'Wrote {shown(output)}: {count(filled.count, "grade")} in the column "{column.title}"{scale}.')
-    say(f"Next: import it into {sheet.lms}." if sheet.lms else "Next: open it in your spreadsheet.")
+    grades = count(len(filled.grades), "grade")
+    say(f'Wrote {shown(output)}: {grades} in the column "{column.title}", {outgoing.scale_in_words}.')
+    if is_moodle:
+        say("Next: import it into Moodle before any feedback zip, which would make Moodle skip these grades.")
+    else:
+        say(f"Next: import it into {sheet.lms}." if sheet.lms else "Next: open it in your spreadsheet.")
+
+
+def _output(course: "Course", name: str, into: Path, chosen: Path | None) -> Path:
+    from treegrade.lms.handout import upload_path
+
+    suffix = ".csv" if into.suffix.lower() in (".xlsx", ".xlsm") else into.suffix
+    output = chosen or upload_path(course, f"{name}-{into.stem}{suffix}")
+    if output.exists() and output.samefile(into):
+        raise UserError(f"{into} is your LMS's own file, and stays as it is. Name another file with -o.")
+    return output
+
+
+def _advice(name: str, is_graded: bool) -> str:
+    if is_graded:
+        return "Check that it is this class's file, and download it with names included."
+    return f"Run `treegrade grade {name}` and `treegrade review {name}` first."

@@ -15,12 +15,13 @@ def feedback(assignment: str, no_send: bool) -> None:
     from treegrade.grading.course.compile import load
     from treegrade.grading.course.folder import Course
     from treegrade.lms.moodle import write_feedback_zip
-    from treegrade.web.feedback import send_feedback, write_feedback
+    from treegrade.web.feedback import send_feedback, team_pages, write_feedback
 
     course = Course.open()
     name = course.find(assignment)
     with locked(course):
-        marked = write_feedback(course, load(course, name), lambda everyone: progress(everyone, len(everyone), name))
+        loaded = load(course, name)
+        marked = write_feedback(course, loaded, lambda everyone: progress(everyone, len(everyone), name))
         students = [result.student for result in marked if result.score is not None]
         say(f"Wrote feedback for {count(len(students), 'student')} in {shown(course.feedback(name, 'STUDENT'))}.")
         attention = [f"{r.student} is held, so has no page: {r.reason}." for r in marked if r.status == "held"]
@@ -35,7 +36,14 @@ def feedback(assignment: str, no_send: bool) -> None:
             if unreachable:
                 attention.append(f"Not handed in through the exchange, so send these yourself: {some(unreachable)}.")
             steps.append("students fetch their feedback in Assignment List")
-        if archive := write_feedback_zip(course, name):
-            steps.append(f'in Moodle, choose "Upload multiple feedback files in a zip" and send {shown(archive)}')
+        by_id = {result.student: result for result in marked}
+        archive, left_out = write_feedback_zip(course, name, lambda student: team_pages(course, loaded, by_id[student]))
+        if left_out:
+            attention.append(f"Moodle's zip has no place for these, so send their pages yourself: {some(left_out)}.")
+        if archive:
+            steps.append(
+                "upload the grading worksheet to Moodle first, or Moodle will skip its grades. "
+                f'Only then choose "Upload multiple feedback files in a zip" and send {shown(archive)}'
+            )
     listing("Needs your attention:", attention)
     say(f"Next: {'; '.join(steps) or f'give each student their page, and see `treegrade report {name}`'}.")

@@ -45,8 +45,8 @@ def time_of(folder: Path) -> datetime | None:
 
 
 def kept(course: Course, assignment: str, student: str) -> list[Attempt]:
-    home = _home(course, assignment, student)
-    found = [Attempt(assignment, student, path) for path in home.iterdir()] if home.is_dir() else []
+    parent = home(course, assignment, student)
+    found = [Attempt(assignment, student, path) for path in parent.iterdir()] if parent.is_dir() else []
     return sorted((each for each in found if each.folder.name.isdecimal()), key=lambda each: each.number)
 
 
@@ -70,10 +70,10 @@ def keep(
     A timestamp or receipt among `files` is the student's own claim, and is dropped. `verbatim` is the exchange's.
     """
     own = {name: content for name, content in files.items() if name.split("/")[0].lower() not in RECEIPTS}
-    aside = _home(course, assignment, student) / f".{secrets.token_hex(8)}"
+    aside = home(course, assignment, student) / f".{secrets.token_hex(8)}"
     try:
         folders.write(aside, own | receipt_files(receipt or {}, when) | (verbatim or {}))
-        return _file_away(course, assignment, student, aside)
+        return _store(course, assignment, student, aside)
     finally:
         folders.remove(aside)
 
@@ -89,7 +89,7 @@ def install(course: Course, attempt: Attempt, preferred: bool = False) -> None:
     files = work.files | work.receipts | receipt_files(attempt.receipt | choice)
     with staged(folder, files):
         if folder.is_symlink() or folder.exists() and not _update_kept(course, name, student):
-            _file_away(course, name, student, folder)
+            _store(course, name, student, folder)
 
 
 def _update_kept(course: Course, assignment: str, student: str) -> bool:
@@ -105,12 +105,12 @@ def _update_kept(course: Course, assignment: str, student: str) -> bool:
     return False
 
 
-def _file_away(course: Course, assignment: str, student: str, folder: Path) -> Attempt:
-    home = _home(course, assignment, student)
-    home.mkdir(parents=True, exist_ok=True)
+def _store(course: Course, assignment: str, student: str, folder: Path) -> Attempt:
+    parent = home(course, assignment, student)
+    parent.mkdir(parents=True, exist_ok=True)
     numbers = count(max((each.number for each in kept(course, assignment, student)), default=0) + 1)
     while True:
-        place = home / f"{next(numbers):03}"
+        place = parent / f"{next(numbers):03}"
         try:
             return Attempt(assignment, student, folder.rename(place))
         except OSError:
@@ -118,7 +118,7 @@ def _file_away(course: Course, assignment: str, student: str, folder: Path) -> A
                 raise
 
 
-def _home(course: Course, assignment: str, student: str) -> Path:
+def home(course: Course, assignment: str, student: str) -> Path:
     return course.root / "attempts" / student / assignment
 
 

@@ -6,23 +6,28 @@ import re
 from collections import defaultdict
 from datetime import datetime
 
-from treegrade.lms.download import DAMAGED, Entry, Piece, named_parts
+from treegrade.lms.download import DAMAGED, Entry, NamedFile, named_parts
 from treegrade.lms.people import Person, person
-from treegrade.lms.sheet import Column, Sheet, find_fields, read_people
-from treegrade.lms.table import Table, number
+from treegrade.lms.sheet import Column, Sheet, find_column, find_fields, read_people
+from treegrade.lms.table import Table
 
 NAME = "Blackboard"
 MAX_RECEIPT = 1_000_000
 # The word before the time is "attempt", or its translation.
 _ENTRY = re.compile(r"(?P<stem>[^/]+?_[^/]+?)_[^\W\d_]+_(?P<time>\d{4}(?:-\d\d){5})(?:\.txt|_(?P<file>[^/]+))")
 _SENDER = re.compile(r"[^:\n]*:(?P<name>.*)\((?P<login>[^()\n]+)\)")
-_GRADE = re.compile(r"(?P<title>.*?)(?:\[[^\[\]:]*:\D*(?P<points>[\d.,]+)?[^\[\]]*\])?\s*\|\d+", re.DOTALL)
+_GRADE = re.compile(
+    r"(?P<title>.*?)(?:\[[^\[\]:]*:[^\d\[\]]*(?P<points>\d(?:[\d.,' ]*\d)?)?(?P<display>[^\[\]]*)\])?\s*\|\d+",
+    re.DOTALL,
+)
+_PERCENT = re.compile(r"p(?:er|or|our|ro)[cs]ent|prozent|%", re.IGNORECASE)
+_NOT_A_NUMBER = ("Letter", "Text", "Complete/Incomplete")
 
 
-def read_download(entries: list[Entry]) -> list[Piece]:
+def read_download(entries: list[Entry]) -> list[NamedFile]:
     """Titles and usernames both hold underscores. The receipts say where one ends, or else all names together do."""
-    named = [(entry, found, clock) for entry, found in named_parts(entries, _ENTRY) if (clock := _clock(found))]
-    receipts = {(found["stem"], clock): _lines(entry) for entry, found, clock in named if not found["file"]}
+    named = [(entry, found, time) for entry, found in named_parts(entries, _ENTRY) if (time := _time(found))]
+    receipts = {(found["stem"], time): _lines(entry) for entry, found, time in named if not found["file"]}
     senders: dict[str, Person] = {}
     title = os.path.commonprefix([found["stem"] for _, found, _ in named]).rpartition("_")[0]
     for (stem, _), lines in receipts.items():
@@ -34,23 +39,23 @@ def read_download(entries: list[Entry]) -> list[Piece]:
         # What the names share may run into the usernames. The roster can tell.
         if "_" in title and not receipts:
             senders[stem].keys["alias"] = [f"{title.rpartition('_')[2]}_{login}"]
-    pieces = [Piece(senders[found["stem"]], entry, found["file"] or "", clock) for entry, found, clock in named]
+    files = [NamedFile(senders[found["stem"]], entry, found["file"] or "", time) for entry, found, time in named]
 
     # A file whose name Blackboard mangled is listed in its receipt, below the name that the student gave it.
     labelled, claims = {entry.path for entry, _, _ in named}, defaultdict(list)
-    for (stem, clock), lines in receipts.items():
+    for (stem, time), lines in receipts.items():
         values = [line.partition(":")[2].strip() for line in lines]
         for original, stored in zip(values, values[1:], strict=False):
-            claims[stored].append((senders[stem], original or stored, clock))
+            claims[stored].append((senders[stem], original or stored, time))
     for entry in (entry for entry in entries if entry.path not in labelled):
         fits = claims.get(entry.path.rpartition("/")[2], [])
         if len({who for who, _, _ in fits}) == 1:
-            who, filename, clock = fits[-1]
-            pieces.append(Piece(who, entry, filename, clock))
-    return pieces
+            who, filename, time = fits[-1]
+            files.append(NamedFile(who, entry, filename, time))
+    return files
 
 
-def _clock(found: re.Match[str]) -> datetime | None:
+def _time(found: re.Match[str]) -> datetime | None:
     with contextlib.suppress(ValueError):
         return datetime.strptime(found["time"], "%Y-%m-%d-%H-%M-%S")
     return None
@@ -65,7 +70,7 @@ def _lines(receipt: Entry) -> list[str]:
 
 def read_sheet(table: Table, header: int) -> Sheet | None:
     columns = [
-        Column(index, found["title"].strip(), number(found["points"] or ""))
+        Column(index, found["title"].strip(), found["points"], _display(found["display"] or ""))
         for index in range(len(table.rows[header]))
         if (found := _GRADE.fullmatch(table.cell(header, index)[:500]))
     ]
@@ -78,4 +83,15 @@ def read_sheet(table: Table, header: int) -> Sheet | None:
         fields = {"last": 0, "first": 1, "login": 2}
     people = {row: each for row, each in read_people(table, header, fields).items() if each.key("login")}
     real = {row: each for row, each in people.items() if not each.key("login").endswith("_previewuser")}
-    return Sheet(NAME, table, [header], fields, real, columns, [*fields.values(), *range(columns[0].index)])
+    sheet = Sheet(NAME, table, [header], fields, real, columns, [*fields.values(), *range(columns[0].index)])
+    if len(columns) == 1:  # Comments come only with a download of one column.
+        sheet.comment = find_column(table, header, "Feedback to Learner", "Feedback to User")
+        sheet.comment_format = find_column(table, header, "Feedback Format")
+    return sheet
+
+
+def _display(text: str) -> str:
+    """How the column shows a grade, which is also how Blackboard reads one."""
+    if _PERCENT.search(text):
+        return "percent"
+    return text.strip() if text.strip() in _NOT_A_NUMBER else "points"

@@ -2,11 +2,11 @@
 
 import re
 
-from treegrade.lms.dates import read_clock
-from treegrade.lms.download import Entry, Piece, named_parts
+from treegrade.lms.dates import read_local_time
+from treegrade.lms.download import Entry, NamedFile, named_parts
 from treegrade.lms.people import person, squashed
 from treegrade.lms.sheet import Column, Sheet, find_fields, read_people
-from treegrade.lms.table import Table, number
+from treegrade.lms.table import Table
 
 NAME = "Brightspace"
 _ENTRY = re.compile(
@@ -19,13 +19,13 @@ _GRADE = re.compile(
 )
 
 
-def read_download(entries: list[Entry]) -> list[Piece]:
+def read_download(entries: list[Entry]) -> list[NamedFile]:
     named = list(named_parts(entries, _ENTRY))
     names = {(found["user"], found["box"]): found["name"].replace("_", " ").split() for _, found in named}
     # Some sites put the username before every name.
     logins = all(len(name) > 2 and not (name[0].istitle() and name[0].isalpha()) for name in names.values())
     lasting = len({user for user, _ in names}) == len(names) > 1  # Then the first number is the student's own.
-    pieces = []
+    files = []
     for entry, found in named:
         name = names[found["user"], found["box"]]
         who = person(
@@ -34,9 +34,11 @@ def read_download(entries: list[Entry]) -> list[Piece]:
             brightspace=found["user"] if lasting else "",
         )
         who.keys["entry"] = [f"{found['user']}-{found['box']}"]
-        clock = read_clock(f"{found['date']} {found['hour']}:{found['minute']} {found['half'] or ''}".replace("_", " "))
-        pieces.append(Piece(who, entry, found["file"], clock))
-    return pieces
+        time = read_local_time(
+            f"{found['date']} {found['hour']}:{found['minute']} {found['half'] or ''}".replace("_", " ")
+        )
+        files.append(NamedFile(who, entry, found["file"], time))
+    return files
 
 
 def read_sheet(table: Table, header: int) -> Sheet | None:
@@ -46,7 +48,7 @@ def read_sheet(table: Table, header: int) -> Sheet | None:
     if not needed or not {"orgdefinedid", "endoflineindicator"} & set(headings):
         return None
     columns = [
-        Column(index, found["title"], number(found["points"] or ""))
+        Column(index, found["title"], found["points"])
         for index in range(len(headings))
         if (found := _GRADE.fullmatch(table.cell(header, index)[:500]))
     ]

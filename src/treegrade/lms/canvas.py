@@ -1,11 +1,12 @@
 """Canvas: its zip of submissions and its gradebook export."""
 
 import re
+from collections import defaultdict
 
-from treegrade.lms.download import Entry, Piece, named_parts
+from treegrade.lms.download import Entry, NamedFile, named_parts
 from treegrade.lms.people import person
 from treegrade.lms.sheet import Column, Sheet, find_fields, read_people
-from treegrade.lms.table import Table, number
+from treegrade.lms.table import Table
 
 NAME = "Canvas"
 # A group's name may end in a small number, and a file's name may start with a large one.
@@ -17,16 +18,23 @@ _ENTRY = re.compile(
 _ASSIGNMENT = re.compile(r"(.*)\((\d+)\)", re.DOTALL)
 
 
-def read_download(entries: list[Entry]) -> list[Piece]:
-    pieces = []
+def read_download(entries: list[Entry]) -> list[NamedFile]:
+    files = []
     for entry, found in named_parts(entries, _ENTRY):
         code = found["code"]
         who = person(alias=f"anon-{code}") if code else person(found["name"] or "", canvas=found["user"])
         receipt = {"late": bool(found["late"]), "order": int(found["order"] or 0)}
-        pieces.append(Piece(who, entry, found["file"] or found["typed"], receipt=receipt))
-    # Each file has an id of its own. Numbers that repeat are something else, such as a date.
-    orders = [piece.receipt["order"] for piece in pieces if piece.receipt["order"]]
-    return pieces if len(set(orders)) == len(orders) else []
+        files.append(NamedFile(who, entry, found["file"] or found["typed"], receipt=receipt))
+    copies = defaultdict(list)
+    for file in (file for file in files if file.receipt["order"]):
+        copies[file.receipt["order"]].append(file)
+    # A file's id repeats only for the members of a group. Other numbers that repeat are something else, such as a date.
+    if any(len({(file.filename, file.entry.size) for file in same}) > 1 for same in copies.values()):
+        return []
+    for same in (same for same in copies.values() if len(same) > 1):
+        for file in same:
+            file.receipt["team"] = same[0].who.name or "a group"
+    return files
 
 
 def read_sheet(table: Table, header: int) -> Sheet | None:
@@ -37,10 +45,10 @@ def read_sheet(table: Table, header: int) -> Sheet | None:
     fields["canvas"] = fields.pop("id")
     people = {row: each for row, each in read_people(table, header, fields).items() if each.key("canvas").isdecimal()}
     above = [row for row in range(header + 1, min(people, default=0)) if any(table.rows[row])]
-    columns = []
-    for index, title in titles.items():
-        points = (number(table.cell(row, index)) for row in above)
-        columns.append(Column(index, title, next(filter(None, points), None)))
+    # The row of maximums is indented, and is the last one above the students.
+    rows = [row for row in above if table.rows[row][0].startswith("  ") or "point" in table.cell(row, 0).lower()]
+    maximums = rows[-1:] or [row for row in above if any(table.number(table.cell(row, index)) for index in titles)][:1]
+    columns = [Column(index, title, *(table.cell(row, index) for row in maximums)) for index, title in titles.items()]
     identity = ("integration id", "root account", "section")
     needed = [*fields.values(), *(index for index, heading in enumerate(headings) if heading in identity)]
     real = {row: each for row, each in people.items() if each.name != "Test Student"}

@@ -1,124 +1,126 @@
-"""From a download or the exchange into submitted/."""
+"""From a download into submitted/."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
 from datetime import datetime, tzinfo
 from pathlib import Path
+from typing import Any
 
 from treegrade.errors import UserError
 from treegrade.grading.course.assignment import Assignment
 from treegrade.grading.course.deadlines import FILE, read_deadline
-from treegrade.grading.course.folder import CONFIG, Course
-from treegrade.grading.repair.receipt import Receipt, clocked
+from treegrade.grading.course.folder import Course
+from treegrade.grading.repair.receipt import Receipt, with_local_time
 from treegrade.grading.repair.submitted import TIMESTAMP
-from treegrade.lms import formats, plain, senders
-from treegrade.lms.download import MAX_GB, Entry, Piece, Refused, open_download, read_files
-from treegrade.lms.filing import REFUSED, Cabinet, Collected, Upload
+from treegrade.lms import formats, generic, submitters
+from treegrade.lms.download import Entry, NamedFile, open_download
+from treegrade.lms.filing import Collected, Collector, Upload
 from treegrade.lms.people import Person
 from treegrade.lms.roster import Roster
-from treegrade.lms.senders import Sender
-from treegrade.sandbox.policy import MB
+from treegrade.lms.submitters import Matching, Submitter
 
-SAMPLE = 15  # Submissions that are looked into before anything is filed.
+# Given steps and their number, gives the same steps back while it shows how far they have come.
+Progress = Callable[[Iterable[Any], int], Iterable[Any]]
+
+
+def no_progress(steps: Iterable[Any], length: int) -> Iterable[Any]:
+    return steps
+
+
+@dataclass
+class Hints:
+    """What the instructor says about a download."""
+
+    chosen: dict[str, str] = field(default_factory=dict)  # A student, by a part of their file's name.
+    by_team: bool = False
+    lms: str | None = None  # In lower case. Any other word than an LMS's name means loose files.
 
 
 def from_download(
-    course: Course, assignment: Assignment, path: Path, chosen: dict[str, str] | None = None, by_team: bool = False
+    course: Course, assignment: Assignment, path: Path, hints: Hints, progress: Progress = no_progress
 ) -> Collected:
-    """`chosen` maps a part of a file's name to the student whom the instructor says it is from."""
     roster, zone = Roster.load(course), read_deadline(course, assignment.name).zone
     with open_download(path) as download:
-        lms, pieces, left = _read_names(course, assignment, roster, download.entries, chosen or {})
+        lms, files, left = _read_names(course, assignment, roster, download.entries, hints)
         report = Collected(lms or path.name, left=download.refused + left)
-        cabinet, everyone = Cabinet(course, assignment, report), senders.group(pieces, assignment.name, lms)
-        _check(path, cabinet, everyone)
-        left, report.remarks = senders.assign(everyone, roster, chosen or {}, by_team)
-        report.left += left
+        collector, everyone = Collector(course, assignment, report), submitters.group(files, assignment.name, lms)
+        collector.check(str(path), [(str(each.who), _named(each.files)) for each in everyone])
+        matching = Matching(everyone, roster)
+        matching.run(hints.chosen, hints.by_team)
+        report.left += matching.left
+        report.remarks += matching.remarks
         roster.save(course)
-        own = defaultdict(list)
-        for sender in everyone:
-            for student in sender.students:
-                own[student.id].append(sender)
-        for student_id, theirs in own.items():
-            if uploads := _uploads(cabinet, student_id, theirs, lms, zone):
-                cabinet.file(student_id, uploads)
+        by_student = defaultdict(list)
+        for submitter in everyone:
+            for student in submitter.students:
+                by_student[student.id].append(submitter)
+        for student_id, theirs in progress(by_student.items(), len(by_student)):
+            collector.file(student_id, _uploads(collector, student_id, theirs, lms, zone))
     if not report.students:
         cause = f": {report.left[0]}" if report.left else ""
         more = f" (and {len(report.left) - 1} more)" if report.left[1:] else ""
         raise UserError(
-            f"Nothing was collected from {path}{cause}{more}. Check the download, or use --roster or --match."
+            f"Nothing was collected from {path}{cause}{more}. Check the download, or use --roster, --match or --lms."
         )
-    if late := [
-        student for student, theirs in own.items() if any(p.receipt.get("late") for s in theirs for p in s.pieces)
-    ]:
-        report.remarks.append(f"{lms} marks these late, with no time: {', '.join(late)}.")
-    if not zone and any(piece.clock for piece in pieces):
-        report.remarks.append(f"Times were read in this computer's zone. If {lms} uses another, set it in {FILE}.")
+    report.remarks += _remarks(lms, everyone, zone)
     return report
 
 
+def _remarks(lms: str, everyone: list[Submitter], zone: tzinfo | None) -> list[str]:
+    remarks = []
+    marked_late = (each for each in everyone if any(file.receipt.get("late") for file in each.files))
+    if late := dict.fromkeys(student.id for each in marked_late for student in each.students):
+        remarks.append(f"{lms} marks these late, with no time: {', '.join(late)}.")
+    if not zone and any(file.local_time for each in everyone for file in each.files):
+        remarks.append(f"Times were read in this computer's zone. If {lms} uses another, set it in {FILE}.")
+    if any(student.is_anonymous for each in everyone for student in each.students):
+        remarks.append(
+            "The download is anonymous. Once Moodle reveals identities, give its worksheet to `export` again."
+            if lms == "Moodle"
+            else "The download is anonymous, so its ids cannot be tied to those in other assignments."
+        )
+    return remarks
+
+
 def _read_names(
-    course: Course, assignment: Assignment, roster: Roster, entries: list[Entry], chosen: dict[str, str]
-) -> tuple[str, list[Piece], list[str]]:
+    course: Course, assignment: Assignment, roster: Roster, entries: list[Entry], hints: Hints
+) -> tuple[str, list[NamedFile], list[str]]:
+    """The LMS, the files whose names say who sent them, and a line for each other file."""
     ignored = [entry for entry in entries if entry.path.rpartition("/")[2] == "index.html"]
-    if found := formats.read_download(entries):
-        lms, pieces = found
+    if found := formats.read_download(entries, hints.lms):
+        lms, files = found
     else:
-        lms, (pieces, ignored) = plain.NAME, plain.Names(course, assignment, roster).read_download(entries)
-    placed, left = {entry.path for entry in (*ignored, *(piece.entry for piece in pieces))}, []
+        lms, (files, ignored) = generic.NAME, generic.NameReader(course, assignment, roster).read_download(entries)
+    placed, left = {entry.path for entry in (*ignored, *(file.entry for file in files))}, []
     for entry in (entry for entry in entries if entry.path not in placed):
-        if any(text in entry.path for text in chosen):
-            pieces.append(Piece(Person(entry.path), entry, entry.path.rpartition("/")[2]))
+        if text := next((text for text in hints.chosen if text in entry.path), ""):
+            files.append(NamedFile(Person(text), entry, entry.path.rpartition("/")[2]))
         else:
             left.append(f"{entry.path} is not a notebook with a student's name")
-    return lms, pieces, left
+    return lms, files, left
 
 
-def _check(path: Path, cabinet: Cabinet, everyone: list[Sender]) -> None:
-    """The wrong download would put another assignment in place of the whole class's work."""
-    limit = cabinet.course.sandbox.disk_mb * MB
-    sizes = [sum(piece.entry.size for piece in sender.pieces) for sender in everyone]
-    if sum(size for size in sizes if size <= limit) > MAX_GB * 2**30:
-        raise UserError(f"{path} unpacks to more than {MAX_GB} GB. Download it in parts, and collect each.")
-    fits: Counter[bool | None] = Counter()
-    for sender in (sample := everyone[:: len(everyone) // SAMPLE + 1]):
-        try:
-            fits[cabinet.fit(_read(cabinet.course, sender.pieces)[0])] += 1
-        except Refused as reason:
-            if sender is sample[-1] and not fits:
-                raise UserError(
-                    f"Nothing was collected from {path}. {sender.who}: {reason}. "
-                    f"Download it again, or raise c.Sandbox.disk_mb or .files in {CONFIG}."
-                ) from None
-    if fits[False] > 2 * fits[True]:
-        raise UserError(
-            f"The notebooks in {path} do not look like {cabinet.name}, so nothing was collected. "
-            "Check the assignment's name and the download."
-        )
+def _named(files: list[NamedFile]) -> list[tuple[str, Entry]]:
+    """A team's file counts once, although Canvas may repeat it for each member."""
+    once = {file.receipt.get("order") or file.entry.path: file for file in files if file.filename}
+    return [(file.filename, file.entry) for file in once.values()]
 
 
-def _read(course: Course, pieces: list[Piece]) -> tuple[dict[str, bytes], list[str]]:
-    named = [(piece.filename, piece.entry) for piece in pieces if piece.filename]
-    return read_files(named, course.sandbox.disk_mb * MB, course.sandbox.files)
-
-
-def _uploads(cabinet: Cabinet, student: str, theirs: list[Sender], lms: str, zone: tzinfo | None) -> list[Upload]:
+def _uploads(
+    collector: Collector, student: str, theirs: list[Submitter], lms: str, zone: tzinfo | None
+) -> list[Upload]:
     """Files with the same time, or with none, are one attempt."""
-    by_clock: dict[datetime | None, list[Piece]] = defaultdict(list)
-    for piece in (piece for sender in theirs for piece in sender.pieces):
-        by_clock[piece.clock].append(piece)
-    team, uploads = next((sender.team for sender in theirs if sender.team), ""), []
-    for clock in sorted(by_clock, key=lambda clock: clock or datetime.min):
-        pieces = by_clock[clock]
-        try:
-            files, problems = _read(cabinet.course, pieces)
-        except Refused as reason:
-            files, problems = REFUSED, []
-            cabinet.report.left.append(f"{student}: {reason}")
-        cabinet.report.remarks += [f"{student}: {problem}." for problem in problems]
-        receipt: Receipt = dict(max((piece.receipt for piece in pieces), key=lambda each: each.get("order", 0)))
+    by_time: dict[datetime | None, list[NamedFile]] = defaultdict(list)
+    for file in (file for submitter in theirs for file in submitter.files):
+        by_time[file.local_time].append(file)
+    team, uploads = next((submitter.team for submitter in theirs if submitter.team), ""), []
+    for time in sorted(by_time, key=lambda time: time or datetime.min):
+        files = collector.read(student, _named(by_time[time]))
+        receipt: Receipt = max((file.receipt for file in by_time[time]), key=lambda each: each.get("order", 0))
         upload = Upload(files, receipt=receipt | {key: value for key, value in (("lms", lms), ("team", team)) if value})
-        if clock:
-            upload.receipt, upload.when = clocked(upload.receipt, clock, zone)
+        if time:
+            upload.receipt, upload.when = with_local_time(upload.receipt, time, zone)
         elif upload.receipt.pop("dated", False) and TIMESTAMP in files:
             upload.verbatim = {TIMESTAMP: files[TIMESTAMP]}
         uploads.append(upload)

@@ -29,8 +29,8 @@ DAMAGED = (zipfile.BadZipFile, zlib.error, lzma.LZMAError, EOFError, RuntimeErro
 _SKIPPED = CLUTTER | {".ipynb_checkpoints", "__pycache__", "Thumbs.db", "desktop.ini"}
 
 
-class Refused(Exception):
-    """One student's files cannot be taken. The message says why."""
+class UnusableFiles(Exception):
+    """One student's files are too large or damaged. The message says why."""
 
 
 @dataclass
@@ -61,13 +61,13 @@ class Download:
 
 
 @dataclass
-class Piece:
+class NamedFile:
     """One file of a download, and what its name says."""
 
     who: Person
     entry: Entry
     filename: str  # As the student had it.
-    clock: datetime | None = None  # With no zone.
+    local_time: datetime | None = None  # With no zone.
     receipt: Receipt = field(default_factory=dict)
 
 
@@ -90,7 +90,7 @@ def open_download(path: Path) -> Iterator[Download]:
         with path.open("rb") as file:
             try:
                 download = _list_zip(file, MAX_ENTRIES)
-            except (*DAMAGED, Refused) as error:
+            except (*DAMAGED, UnusableFiles) as error:
                 raise UserError(f"{path} cannot be read as a zip ({error}). Download it again.") from None
             yield download
 
@@ -123,7 +123,7 @@ def _list_zip(file: IO[bytes], max_entries: int) -> Download:
         is_regular = stat.S_IFMT(info.external_attr >> 16) in (0, stat.S_IFREG)
         download.add(info.filename, info.file_size, partial(_unpack, archive, info), is_regular)
         if len(download.entries) > max_entries:
-            raise Refused(f"it holds more than {max_entries:,} files")
+            raise UnusableFiles(f"it holds more than {max_entries:,} files")
     return download
 
 
@@ -146,7 +146,7 @@ def read_files(named: list[tuple[str, Entry]], max_bytes: int, max_files: int) -
         if name.lower().endswith(".zip"):
             try:
                 inside = _open_zip(content, room, max_files - len(opened))
-            except (*DAMAGED, Refused) as error:
+            except (*DAMAGED, UnusableFiles) as error:
                 problems.append(f"{name} was not opened: {error}")
         opened += inside
         room -= sum(len(each) for _, each in inside)
@@ -156,7 +156,7 @@ def read_files(named: list[tuple[str, Entry]], max_bytes: int, max_files: int) -
 def _open_zip(content: bytes, max_bytes: int, max_files: int) -> list[tuple[str, bytes]]:
     inner = _list_zip(io.BytesIO(content), max_files)
     if inner.refused:
-        raise Refused(inner.refused[0])
+        raise UnusableFiles(inner.refused[0])
     _check_size(inner.entries, max_bytes, max_files)
     top = common_folder([entry.path for entry in inner.entries])
     return [(entry.path.removeprefix(top), _read(entry)) for entry in inner.entries]
@@ -164,16 +164,16 @@ def _open_zip(content: bytes, max_bytes: int, max_files: int) -> list[tuple[str,
 
 def _check_size(entries: list[Entry], max_bytes: int, max_files: int) -> None:
     if len(entries) > max_files:
-        raise Refused(f"it holds more than {max_files:,} files")
+        raise UnusableFiles(f"it holds more than {max_files:,} files")
     if sum(entry.size for entry in entries) > max_bytes:
-        raise Refused(f"it unpacks to more than {max_bytes / 2**20:,.0f} MB")
+        raise UnusableFiles(f"it unpacks to more than {max_bytes / 2**20:,.0f} MB")
 
 
 def _read(entry: Entry) -> bytes:
     try:
         return entry.read()
     except DAMAGED as error:
-        raise Refused(f"{entry.path} is damaged or locked ({error})") from None
+        raise UnusableFiles(f"{entry.path} is damaged or locked ({error})") from None
 
 
 def common_folder(paths: list[str]) -> str:

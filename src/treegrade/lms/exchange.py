@@ -16,10 +16,9 @@ from treegrade.grading.course.assignment import Assignment, ignored
 from treegrade.grading.course.folder import CONFIG, Course
 from treegrade.grading.release import through_exchange
 from treegrade.grading.repair.submitted import CLUTTER, TIMESTAMP
-from treegrade.lms.filing import REFUSED, Cabinet, Collected, Upload
+from treegrade.lms.filing import PLACEHOLDER, Collected, Collector, Upload
 from treegrade.lms.roster import Roster
 from treegrade.sandbox import folders
-from treegrade.sandbox.policy import MB
 
 SECRET = "submission_secret.txt"
 
@@ -34,6 +33,19 @@ def from_exchange(course: Course, assignment: Assignment) -> Collected:
         return report
     if not (inbound := _inbound(course)).is_dir():
         raise UserError(f"{inbound} does not exist. Check c.Exchange.root in {CONFIG}, and release {name} first.")
+    collector, cutoff = Collector(course, assignment, report), _cutoff(course, name)
+    roster = Roster.load(course)
+    for student, own in sorted(_by_student(course, name, report).items()):
+        # Feedback goes back by username, so that has to be the id.
+        if others := [each.id for each in roster.candidates(student) if each.id != student]:
+            report.remarks.append(f"{student} may be the same student as {' or '.join(others)}.")
+        wanted = [each for each in own if not cutoff or each[0] <= cutoff] or own
+        collector.file(student, [_upload(collector, student, stamp, folder) for _, stamp, folder in sorted(wanted)])
+    return report
+
+
+def _by_student(course: Course, name: str, report: Collected) -> dict[str, list[tuple[datetime, str, Path]]]:
+    """Each attempt's time, that time as the exchange wrote it, and its folder."""
     handed: dict[str, list[tuple[datetime, str, Path]]] = defaultdict(list)
     for folder in handed_in(course, name):
         student, _, rest = folder.name.partition(f"+{name}+")
@@ -47,15 +59,7 @@ def from_exchange(course: Course, assignment: Assignment) -> Collected:
             report.left.append(f"{folder.name} is not a submission")
             continue
         handed[student].append((when, stamp, folder))
-    cabinet, cutoff = Cabinet(course, assignment, report), _cutoff(course, name)
-    roster = Roster.load(course)
-    for student, own in sorted(handed.items()):
-        # Feedback goes back by username, so that has to be the id.
-        if others := [each.id for each in roster.candidates(student) if each.id != student]:
-            report.remarks.append(f"{student} may be the same student as {' or '.join(others)}.")
-        wanted = [each for each in own if not cutoff or each[0] <= cutoff] or own
-        cabinet.file(student, [_upload(course, student, stamp, folder, report) for _, stamp, folder in sorted(wanted)])
-    return report
+    return handed
 
 
 def handed_in(course: Course, name: str) -> list[Path]:
@@ -74,15 +78,17 @@ def _cutoff(course: Course, name: str) -> datetime | None:
         return db.scalar(select(tables.assignments.c.duedate).filter_by(name=name))
 
 
-def _upload(course: Course, student: str, stamp: str, folder: Path, report: Collected) -> Upload:
-    limits = course.sandbox
+def _upload(collector: Collector, student: str, stamp: str, folder: Path) -> Upload:
+    course, report = collector.course, collector.report
     with contextlib.suppress(KeyError, NotImplementedError):
         if course.config.ExchangeCollect.get("check_owner", True) and (owner := folder.owner()) != student:
             report.remarks.append(f"{folder.name} was put in the exchange by {owner}.")
     try:
-        files = folders.read(folder, limits.disk_mb * MB, limits.files, lambda n: n in CLUTTER or ignored(course, n))
+        files = folders.read(
+            folder, collector.max_bytes, collector.max_files, lambda n: n in CLUTTER or ignored(course, n)
+        )
     except (folders.TooMuch, OSError) as reason:
         report.left.append(f"{folder.name} cannot be taken ({reason})")
-        files = REFUSED
+        files = PLACEHOLDER
     verbatim = {TIMESTAMP: stamp.encode()} | ({SECRET: files[SECRET]} if SECRET in files else {})
     return Upload(files, verbatim=verbatim)

@@ -1,24 +1,29 @@
-"""Files each student's attempts, and installs the one that is to be graded."""
+"""Keeps each student's attempts, and installs the one that is to be graded."""
 
 import contextlib
 import re
+from collections import Counter
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
-from treegrade.errors import Held
+from treegrade.errors import Held, UserError
 from treegrade.grading.course.assignment import Assignment, digest
-from treegrade.grading.course.folder import Course
+from treegrade.grading.course.folder import CONFIG, Course
 from treegrade.grading.repair import submitted
 from treegrade.grading.repair.matching import Match
 from treegrade.grading.repair.receipt import Receipt, read_receipt
 from treegrade.lms import attempts
 from treegrade.lms.attempts import Attempt
+from treegrade.lms.download import MAX_GB, Entry, UnusableFiles, read_files
 from treegrade.sandbox.folders import Files
+from treegrade.sandbox.policy import MB
 
 # Stands in for files that cannot be taken, so that the student is held: not missing, nor marked on earlier work.
-REFUSED = {"too-large-or-damaged.ipynb": b""}
+PLACEHOLDER = {"too-large-or-damaged.ipynb": b""}
+SAMPLE = 15  # Submissions that are looked into before anything is filed.
+MAX_LISTED = 5
 _GRADE_ID = re.compile(rb'"grade_id": ?"([^"]{1,200})"')
 
 
@@ -46,31 +51,86 @@ class Collected:
         return [*self.new, *self.replaced, *self.unchanged]
 
 
-class Cabinet:
+class Collector:
+    """Takes one assignment's work in, from any source, and writes what happened in `report`."""
+
     def __init__(self, course: Course, assignment: Assignment, report: Collected) -> None:
         self.course, self.assignment, self.report = course, assignment, report
         self.name, self.max_mb = assignment.name, course.sandbox.notebook_mb
         self.grade_ids = {cell.encode() for master in assignment.masters.values() for cell in master.sources}
+        # What students were given does not count against their limits.
+        given = [path.lstat().st_size for path in course.release(self.name).rglob("*")]
+        self.max_bytes, self.max_files = course.sandbox.disk_mb * MB + sum(given), course.sandbox.files + len(given)
 
     def file(self, student: str, uploads: list[Upload]) -> None:
         """`uploads` are oldest first. Filing the same ones again changes nothing."""
-        known = {each.receipt.get("digest"): each for each in attempts.kept(self.course, self.name, student)}
-        filed = [self._keep(student, upload, known) for upload in uploads]
-        newest_first = list(zip(filed, uploads, strict=True))[::-1]
-        with_work = (attempt for attempt, upload in newest_first if len(filed) == 1 or self._has_work(upload.files))
-        best, folder = next(with_work, filed[-1]), self.course.submitted(self.name, student)
-        if best != filed[-1]:
-            self.report.remarks.append(f"{student}: the last attempt has no notebook, so an earlier one is graded.")
-        passed_over = isinstance(among := read_receipt(folder).get("best_of"), int) and best.number <= among
-        if passed_over or attempts.installed(self.course, self.name, student) == best.number:
+        self.install_latest(student, [self.keep(student, upload) for upload in uploads])
+
+    def keep(self, student: str, upload: Upload) -> Attempt:
+        arrival = [upload.receipt.get(key) for key in ("clock", "order", "late")]
+        arrival += [upload.receipt["remote"]] if "remote" in upload.receipt else []
+        key = digest({**upload.files, **upload.verbatim, "": repr(arrival).encode()})
+        for attempt in attempts.kept(self.course, self.name, student):
+            if attempt.receipt.get("digest") == key:
+                return attempt
+        files, renamed = self._rightly_named(upload.files)
+        collected = datetime.now(UTC).isoformat(timespec="seconds")
+        receipt = upload.receipt | {"digest": key, "collected": collected, "renamed": renamed}
+        receipt |= {"refused": True} if files == PLACEHOLDER else {}
+        if not any(map(_may_hold_notebook, files)) and self.fit(files) is None:
+            receipt["instead"] = sorted(files)[:MAX_LISTED]
+        return attempts.keep(self.course, self.name, student, files, upload.when, receipt, upload.verbatim)
+
+    def install_latest(self, student: str, filed: list[Attempt]) -> None:
+        """Of these attempts, oldest first, the last that has answers. One with none never displaces one that has."""
+        folder, last = self.course.submitted(self.name, student), filed[-1]
+        installed = attempts.installed(self.course, self.name, student)
+        is_only = len(filed) == 1 and (installed == last.number or not folder.exists())
+        best = last if is_only else next((each for each in filed[::-1] if self.has_answers(each.work().files)), None)
+        if not best and not self._is_worth_keeping(student):
+            best = last
+        if best != last:
+            self.report.remarks.append(f"{student}: the last attempt has {_lack(last)}, so an earlier one is graded.")
+        elif "instead" in last.receipt:
+            self.report.remarks.append(f"{student}: the work has {_lack(last)}.")
+        if not best or installed == best.number or self._is_outranked(student, best):
             self.report.unchanged.append(student)
-        elif _is_later(folder, best):
-            self.report.unchanged.append(student)
-            if attempts.time_of(folder) != best.when or not best.when:
-                self.report.remarks.append(f"{student}: later work is collected already, and stays.")
         else:
             (self.report.replaced if folder.exists() else self.report.new).append(student)
             attempts.install(self.course, best)
+
+    def read(self, student: str, named: list[tuple[str, Entry]]) -> Files:
+        """One attempt's files, or the placeholder if they cannot be taken."""
+        try:
+            files, problems = read_files(named, self.max_bytes, self.max_files)
+        except UnusableFiles as reason:
+            self.report.left.append(f"{student}: {reason}")
+            return PLACEHOLDER
+        self.report.remarks.extend(f"{student}: {problem}." for problem in problems)
+        return files
+
+    def check(self, source: str, everyone: list[tuple[str, list[tuple[str, Entry]]]]) -> None:
+        """Look into a sample first: the wrong source would put another assignment in place of the class's work."""
+        sizes = [sum(entry.size for _, entry in named) for _, named in everyone]
+        if sum(size for size in sizes if size <= self.max_bytes) > MAX_GB * 2**30:
+            raise UserError(f"{source} holds more than {MAX_GB} GB of work. Download it in parts, and collect each.")
+        fits: Counter[bool | None] = Counter()
+        problem = ""
+        for who, named in everyone[:: len(everyone) // SAMPLE + 1]:
+            try:
+                fits[self.fit(read_files(named, self.max_bytes, self.max_files)[0])] += 1
+            except UnusableFiles as reason:
+                problem = f"{who}: {reason}"
+        if problem and not fits:
+            raise UserError(
+                f"Nothing was collected from {source}. {problem}. "
+                f"Download it again, or raise c.Sandbox.disk_mb or .files in {CONFIG}."
+            )
+        if fits[False] > 2 * fits[True]:
+            raise UserError(
+                f"The notebooks in {source} do not look like {self.name}, so nothing was collected. "
+                "Check the assignment's name and where the work is from."
+            )
 
     def fit(self, files: Files) -> bool | None:
         """Whether these files hold this assignment, or only other notebooks. None if they hold no readable one."""
@@ -82,20 +142,34 @@ class Cabinet:
                     break
         return found
 
-    def _has_work(self, files: Files) -> bool:
-        """A notebook that cannot be read counts: the instructor decides on that one."""
-        return any(".ipynb" in name.lower() or name.lower().endswith(".zip") for name in files) or bool(self.fit(files))
+    def has_answers(self, files: Files) -> bool:
+        """A notebook that cannot be read or recognised counts, because the instructor decides on that one."""
+        for name in (name for name in files if submitted.may_be_notebook(name) or _may_hold_notebook(name)):
+            matches = []
+            with contextlib.suppress(Held):
+                cells = submitted.parse(name, files[name], self.max_mb)
+                matches = [Match(master, cells) for master in self.assignment.masters.values()]
+            best = max(matches, key=lambda match: match.likeness, default=None)
+            if best.attempted if best and best.likeness else _may_hold_notebook(name):
+                return True
+        return False
 
-    def _keep(self, student: str, upload: Upload, known: dict[str | None, Attempt]) -> Attempt:
-        arrival = [upload.receipt.get(key) for key in ("clock", "order", "late")]
-        mark = digest({**upload.files, **upload.verbatim, "": repr(arrival).encode()})
-        if mark not in known:
-            files, renamed = self._rightly_named(upload.files)
-            collected = datetime.now(UTC).isoformat(timespec="seconds")
-            receipt = upload.receipt | {"digest": mark, "collected": collected, "renamed": renamed}
-            receipt |= {"refused": True} if upload.files == REFUSED else {}
-            known[mark] = attempts.keep(self.course, self.name, student, files, upload.when, receipt, upload.verbatim)
-        return known[mark]
+    def _is_worth_keeping(self, student: str) -> bool:
+        folder = self.course.submitted(self.name, student)
+        if not folder.exists() or read_receipt(folder).get("refused"):
+            return False
+        work = submitted.read_work(self.course, self.name, student)
+        return bool(work.problem) or self.has_answers(work.files)
+
+    def _is_outranked(self, student: str, attempt: Attempt) -> bool:
+        """Whether the installed work was chosen over this attempt, or came after it."""
+        folder = self.course.submitted(self.name, student)
+        if isinstance(among := read_receipt(folder).get("best_of"), int) and attempt.number <= among:
+            return True
+        is_later = _is_later(folder, attempt)
+        if is_later and (attempts.time_of(folder) != attempt.when or not attempt.when):
+            self.report.remarks.append(f"{student}: later work is collected already, and stays.")
+        return is_later
 
     def _rightly_named(self, files: Files) -> tuple[Files, dict[str, str]]:
         """nbgrader and Formgrader find a notebook only under the instructor's name for it."""
@@ -113,6 +187,18 @@ class Cabinet:
         moves |= {n: f"unused-{n}" for n in files if n.split("/")[0].casefold() in targets and n not in moves}
         renamed = {moves.get(name, name): content for name, content in files.items()}
         return (renamed, moves) if len(renamed) == len(files) else (files, {})
+
+
+def _may_hold_notebook(name: str) -> bool:
+    return ".ipynb" in name.lower() or name.lower().endswith(".zip")
+
+
+def _lack(attempt: Attempt) -> str:
+    """What arrived, for an attempt with no answers."""
+    names = attempt.receipt.get("instead")
+    if names is None:
+        return "no answers in its notebook"
+    return f"no notebook, only {', '.join(names)}" if names else "no notebook, nor any other file"
 
 
 def _is_later(folder: Path, attempt: Attempt) -> bool:

@@ -3,8 +3,8 @@
 from pathlib import Path
 
 from treegrade.errors import UserError
-from treegrade.lms import blackboard, brightspace, canvas, moodle, plain
-from treegrade.lms.download import Entry, Piece
+from treegrade.lms import blackboard, brightspace, canvas, generic, moodle
+from treegrade.lms.download import Entry, NamedFile
 from treegrade.lms.sheet import Sheet
 from treegrade.lms.table import readings
 
@@ -13,13 +13,15 @@ SYSTEMS = (moodle, blackboard, brightspace, canvas)
 TITLE_ROWS = 20
 
 
-def read_download(entries: list[Entry]) -> tuple[str, list[Piece]] | None:
-    """The LMS that named most of the entries, and the entries that it named."""
-    lms, pieces = max(((system.NAME, system.read_download(entries)) for system in SYSTEMS), key=lambda x: len(x[1]))
-    people = {(str(piece.who.keys), piece.who.name) for piece in pieces}
+def read_download(entries: list[Entry], forced: str | None = None) -> tuple[str, list[NamedFile]] | None:
+    """The LMS that named most of the entries, or else the `forced` one, and the entries that it named."""
+    if forced:
+        return next(((each.NAME, each.read_download(entries)) for each in SYSTEMS if each.NAME.lower() == forced), None)
+    lms, files = max(((system.NAME, system.read_download(entries)) for system in SYSTEMS), key=lambda x: len(x[1]))
+    people = {(str(file.who.keys), file.who.name) for file in files}
     # Many names under one number would mean that it is no student's number.
     is_sound = len({keys for keys, _ in people}) == len(people)
-    return (lms, pieces) if pieces and len(pieces) * 3 >= len(entries) and is_sound else None
+    return (lms, files) if files and len(files) * 3 >= len(entries) and is_sound else None
 
 
 def read_sheet(path: Path) -> Sheet:
@@ -27,7 +29,7 @@ def read_sheet(path: Path) -> Sheet:
     sheets = []
     for table in readings(path):
         for header in range(min(len(table.rows), TITLE_ROWS)):
-            found = (system.read_sheet(table, header) for system in (*SYSTEMS, plain))
+            found = (system.read_sheet(table, header) for system in (*SYSTEMS, generic))
             if (sheet := next(filter(None, found), None)) and sheet.people:
                 if sheet.lms:
                     return sheet

@@ -14,11 +14,14 @@ def upload_path(course: Course, filename: str) -> Path:
     return course.root / "upload" / filename
 
 
-def write_zip(path: Path, files: Iterable[tuple[str, Path]]) -> Path:
+def write_zip(path: Path, files: Iterable[tuple[str, Path | bytes]]) -> Path:
     partial = path.with_name(f".{path.name}")
     with zipfile.ZipFile(partial, "w", zipfile.ZIP_DEFLATED, compresslevel=1, strict_timestamps=False) as archive:
         for name, file in files:
-            archive.write(file, name)
+            if isinstance(file, Path):
+                archive.write(file, name)
+            else:
+                archive.writestr(name, file)
     return partial.replace(path)
 
 

@@ -1,40 +1,50 @@
 """Moodle: its download of submissions, its offline grading worksheet and its zip of feedback files."""
 
 import re
-from datetime import UTC, datetime, tzinfo
+from collections import defaultdict
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from treegrade.errors import UserError
 from treegrade.grading.course.folder import Course
-from treegrade.grading.repair.receipt import Receipt, clocked, read_receipt, receipt_files
-from treegrade.lms.dates import read_clock
-from treegrade.lms.download import Entry, Piece, named_parts
+from treegrade.grading.gradebook.due import LmsStatus
+from treegrade.grading.repair.receipt import Receipt, read_receipt
+from treegrade.lms.dates import read_local_time
+from treegrade.lms.download import Entry, NamedFile, named_parts
 from treegrade.lms.handout import upload_path, write_zip
 from treegrade.lms.people import person, squashed
 from treegrade.lms.sheet import Column, Fields, Sheet, find_fields, read_people
 from treegrade.lms.table import Table, number
-from treegrade.sandbox import folders
+from treegrade.sandbox.folders import Files
 
 NAME = "Moodle"
-_ENTRY = re.compile(r"(?P<prefix>[^/]*?)_(?P<number>\d+)_assignsubmission_(?:file|onlinetext)(?:_?/|_)(?P<file>.+)")
+# The group of those who are in no group has no number.
+_ENTRY = re.compile(
+    r"(?P<prefix>[^/]*?)(?:_(?P<number>\d+))?_assignsubmission_(?:file|onlinetext)(?:_?/|_)(?P<file>.+)"
+)
 _IDENTIFIER = re.compile(r"([^\W\d_][^\d@]{1,30}?)\s*(\d+)")  # "Participant 5501", in any language.
 _DATE = re.compile(r"-?|.{0,50}\d{4}.{1,30}\d[:.h]\d\d.{0,10}")
+_DRAFT = re.compile(
+    r"(draft|rascunho|borrador|esborrany|brouillon|entwurf|concept|bozza|taslak|utkast|kladde|luonnos|wersja robocza|"
+    r"návrh|piszkozat|черновик|чернетка|προσχέδιο|مسودة|טיוטה|草稿|下書き|초안)",
+    re.IGNORECASE,
+)
 
 
-def read_download(entries: list[Entry]) -> list[Piece]:
+def read_download(entries: list[Entry]) -> list[NamedFile]:
     named = list(named_parts(entries, _ENTRY))
     prefixes = {found["prefix"] for _, found in named}
     anonymous = len(prefixes) == 1 and (len({f["number"] for _, f in named}) > 2 or "Participant" in min(prefixes))
-    pieces = []
+    files = []
     for entry, found in named:
         # Some sites add a username or an address, which has no space in it.
         name, alias, *_ = sorted(
             [*("" if anonymous else found["prefix"]).split("_"), ""], key=lambda part: " " not in part
         )
-        who = person(name, moodle=found["number"], alias=alias, entry=found["number"])
-        folder = f"{found['prefix']}_{found['number']}_assignsubmission_file_"
-        pieces.append(Piece(who, entry, found["file"], receipt={"participant": found["number"], "folder": folder}))
-    return pieces
+        own = found["number"] or ""
+        who = person(name, moodle=own, alias=alias, entry=own or "0")
+        folder = "_".join(filter(None, [found["prefix"], own, "assignsubmission_file_"]))
+        files.append(NamedFile(who, entry, found["file"], receipt={"participant": own, "folder": folder}))
+    return files
 
 
 def read_sheet(table: Table, header: int) -> Sheet | None:
@@ -62,8 +72,26 @@ def read_sheet(table: Table, header: int) -> Sheet | None:
     # Of the two times, the first is the submission's, and the other has the word for grade in its heading.
     dated.sort(key=lambda index: any(squashed(each.title) in squashed(table.cell(header, index)) for each in columns))
     times = headings.get("lastmodifiedsubmission", None if "identifier" in headings else dated[0])
-    clocks = {row: clock for row in ids if (clock := read_clock(table.cell(row, times)))}
-    return Sheet(NAME, table, [header], fields, people, columns, clocks=clocks)
+    sheet = Sheet(NAME, table, [header], fields, people, columns)
+    sheet.times = {row: time for row in ids if (time := read_local_time(table.cell(row, times)))}
+    status = headings.get("status", None if "identifier" in headings else _status_column(values, fields, identifier))
+    sheet.statuses = {row: _status(table.cell(row, status)) for row in ids if status is not None}
+    # In another language, comments are in the last column, straight after the second time.
+    last = len(table.rows[header]) - 1
+    sheet.comment = headings.get("feedbackcomments", last if last - 1 in dated[1:] and last not in dated else None)
+    return sheet
+
+
+def _status_column(values: dict[int, list[str]], fields: Fields, identifier: int) -> int | None:
+    """The first column after those that say who a student is. Unlike theirs, each of its cells has words."""
+    later = (index for index in values if index > identifier and index not in fields.values())
+    return next((index for index in later if all(re.match(r"[^\W\d_]{2}[^@]*$", cell) for cell in values[index])), None)
+
+
+def _status(text: str) -> LmsStatus:
+    """From text such as "Submitted for grading - Extension granted until: Monday, 21 December 2026, 11:59 PM"."""
+    extension = next(filter(None, (read_local_time(part.partition(": ")[2]) for part in text.split(" - "))), None)
+    return LmsStatus(extension=extension.isoformat() if extension else "", is_draft=bool(_DRAFT.match(text)))
 
 
 def _identifiers(table: Table, header: int, fields: Fields) -> tuple[int, dict[int, re.Match[str]]]:
@@ -89,54 +117,46 @@ def _grade(table: Table, header: int, headings: dict[str, int], values: dict[int
     grade = headings.get("grade", akin[0] if len(akin) == 1 else most - 1)
     if "grade" not in headings and any(cell and number(cell) is None for cell in values.get(grade, ["none"])):
         return []
-    return [Column(grade, table.cell(header, grade), next(filter(None, map(number, values[most])), None))]
+    return [Column(grade, table.cell(header, grade), _maximum(values[most]))]
+
+
+def _maximum(cells: list[str]) -> str:
+    """Moodle puts nothing between thousands, so 20,000 is twenty."""
+    written = next(filter(None, cells), "")
+    return written if (points := number(written)) is None else f"{points:.2f}"
 
 
 def receipts(course: Course, name: str) -> dict[str, Receipt]:
-    """Of the students whose work came from Moodle."""
+    """Of the students whose work came from Moodle's zip, under a name that Moodle gave it."""
     found = ((student, read_receipt(course.submitted(name, student))) for student in course.handed_in(name))
-    return {student: receipt for student, receipt in found if receipt.get("lms") == NAME}
+    return {student: receipt for student, receipt in found if receipt.get("lms") == NAME and "folder" in receipt}
 
 
-def check_worksheet(course: Course, name: str, sheet: Sheet, path: Path) -> None:
-    """A worksheet does not name its assignment, but its participant numbers are that assignment's alone."""
-    listed = {key for each in sheet.people.values() for key in (each.key("moodle"), squashed(each.team))}
-    own = receipts(course, name).values() if sheet.lms == NAME else ()
-    if own and not any({each["participant"], _sender(each)} & listed for each in own):
-        raise UserError(f"{path} is another assignment's worksheet. Download the one for {name} from Moodle.")
+def write_feedback_zip(course: Course, name: str, team_pages: Callable[[str], Files]) -> tuple[Path | None, list[str]]:
+    """The pages as "Upload multiple feedback files in a zip" takes them, and the students whom it cannot reach.
 
-
-def _sender(receipt: Receipt) -> str:
-    """A group's work bears the group's name, and a number that is no participant's."""
-    return squashed(receipt["folder"].partition("_")[0]) or "nobody"
-
-
-def stamp(course: Course, name: str, sheet: Sheet, zone: tzinfo | None, fresh: bool) -> set[str]:
-    """Give collected work its time from the worksheet, since the zip has none.
-
-    Unless the zip is as `fresh` as the worksheet, returns the students who have handed in again since it was collected.
+    Moodle shows a team's page to every member, so `team_pages` gives a student's pages with nothing personal in them.
     """
-    clocks = {}
-    for row, clock in sheet.clocks.items():
-        clocks[sheet.people[row].key("moodle")] = clocks[squashed(sheet.people[row].team)] = clock
-    again, now = set(), datetime.now(UTC)
-    for student, receipt in receipts(course, name).items():
-        found = clocks.get(_sender(receipt), clocks.get(receipt["participant"]))
-        if not found or found.isoformat() == receipt.get("clock"):
+    members, unreachable = defaultdict(list), []
+    teams: dict[str, str] = {}  # A member, by the team's folder.
+    for student in course.handed_in(name):
+        receipt = read_receipt(course.submitted(name, student))
+        if receipt.get("lms") != NAME or "remote" in receipt or not _pages(course, name, student):
             continue
-        stamped, when = clocked(receipt, found, zone)
-        if not fresh and datetime.fromisoformat(receipt["collected"]) < when <= now:
-            again.add(student)
+        if not receipt.get("participant"):
+            unreachable.append(student)
             continue
-        folders.write(course.submitted(name, student), receipt_files(stamped, when))
-    return again
+        members[receipt["folder"]].append(student)
+        if receipt.get("team"):
+            teams.setdefault(receipt["folder"], student)
+
+    def entries() -> Iterator[tuple[str, Path | bytes]]:
+        for folder, students in members.items():
+            pages = team_pages(teams[folder]) if folder in teams else _pages(course, name, students[0])
+            yield from ((f"{folder}/{filename}", pages[filename]) for filename in sorted(pages))
+
+    return write_zip(upload_path(course, f"{name}-feedback.zip"), entries()) if members else None, unreachable
 
 
-def write_feedback_zip(course: Course, name: str) -> Path | None:
-    """The feedback pages, as "Upload multiple feedback files in a zip" takes them. None if no work came from Moodle."""
-    pages = {
-        f"{receipt['folder']}/{page.name}": page
-        for student, receipt in receipts(course, name).items()
-        for page in sorted(course.feedback(name, student).glob("*.html"))
-    }
-    return write_zip(upload_path(course, f"{name}-feedback.zip"), pages.items()) if pages else None
+def _pages(course: Course, name: str, student: str) -> dict[str, Path]:
+    return {page.name: page for page in course.feedback(name, student).glob("*.html")}

@@ -10,6 +10,7 @@ HANDLES = ("login", "id", "number", "email", "alias")
 # A student has only one key of any other kind. Moodle numbers its participants anew in each assignment.
 REPEATED = ("alias", "moodle", "brightspace")
 MAX_ID = 60
+STAND_INS = ("moodle-", "alias-anon-")  # How the ids of anonymous students start.
 
 
 @dataclass(eq=False)
@@ -29,6 +30,12 @@ class Person:
     def signature(self) -> str:
         """Equal for the rows of a student who is listed twice. A name alone does not show that."""
         return repr((self.name, self.keys)) if self.keys else str(id(self))
+
+    @property
+    def is_anonymous(self) -> bool:
+        """Known only by the code that an LMS gives out for anonymous marking."""
+        is_coded = all(kind.partition("/")[0] == "moodle" for kind in self.keys) or self.key("alias")[:5] == "anon-"
+        return bool(self.keys) and is_coded and not self.name and (not self.id or self.id.startswith(STAND_INS))
 
     def key(self, kind: str) -> str:
         return self.keys.get(kind, [""])[0]
@@ -68,6 +75,17 @@ def spellings(name: str) -> set[str]:
     """The name from each of its words round, since files differ on whether the family name comes first."""
     parts = words(name)[:12]
     return {"".join(parts[start:] + parts[:start]) for start in range(len(parts))}
+
+
+def may_spell(name: str, text: str) -> bool:
+    """Whether `text` is this name run together. Canvas may drop a letter such as "ó", or write "ß" as "ss"."""
+    letters = "".join(c for c in unicodedata.normalize("NFC", name) if c.isascii())
+    foreign, said = len(unicodedata.normalize("NFC", name)) - len(letters), squashed(text)
+    for spelling in spellings(letters) or {""}:
+        rest = iter(said)
+        if len(said) <= len(spelling) + 2 * foreign and all(letter in rest for letter in spelling):
+            return True
+    return bool(spellings(name) & spellings(text))
 
 
 def safe_id(text: str) -> str:

@@ -27,7 +27,7 @@ class Roster:
     @classmethod
     def load(cls, course: Course) -> "Roster":
         """The remembered roster, and whoever else is in the gradebook or has a folder in submitted/."""
-        with course.db.begin() as db:
+        with course.read() as db:
             people = {stored["id"]: Person(**stored) for stored in tables.setting(db, SETTING) or []}
             for row in db.execute(select(tables.students)):
                 name = " ".join(filter(None, [row.first_name, row.last_name]))
@@ -36,6 +36,8 @@ class Roster:
                 known.name, known.keys = known.name or name, keys | known.keys
         for student in (student for name in course.assignments() for student in course.handed_in(name)):
             people.setdefault(student, Person(id=student))
+        for each in people.values():  # An earlier version enrolled the rows of an anonymous worksheet.
+            each.enrolled = each.enrolled and not each.is_anonymous
         return cls(people.values())
 
     def save(self, course: Course) -> None:
@@ -43,6 +45,7 @@ class Roster:
         students = tables.students
         with course.db.begin() as db:
             tables.put_setting(db, SETTING, [asdict(each) for each in self.people.values() if each.name or each.keys])
+            tables.put_setting(db, "anonymous", [each.id for each in self.people.values() if each.is_anonymous])
             stored = {row.id: row for row in db.execute(select(students))}
             named = [each for each in self.people.values() if each.enrolled or each.name]
             if new := [{"id": each.id} for each in named if each.id not in stored]:
@@ -77,40 +80,45 @@ class Roster:
                 teams[squashed(each.team)].append(each)
         return dict(teams)
 
-    def identify(self, strangers: list[Person]) -> list[list[Person]]:
+    def identify(self, listed: list[Person]) -> list[list[Person]]:
         """For each of the different people in one file, whom they could be. Only a list of one is a match.
 
-        Keys decide. A name counts only where it is the sole fit in both directions; where two strangers fit one
+        Keys decide. A name counts only where it is the sole fit in both directions; where two of them fit one
         student, each gets the other as a second candidate.
         """
-        found = [self._keyed(stranger) for stranger in strangers]
+        found = [self._keyed(seen) for seen in listed]
         claimed = {each for fits in found if len(fits) == 1 for each in fits}
-        for stranger, fits in zip(strangers, found, strict=True):
+        for seen, fits in zip(listed, found, strict=True):
             if not fits:
-                fits.extend(self._alike(stranger, claimed))
-        suitors = defaultdict(list)
-        for stranger, fits in zip(strangers, found, strict=True):
+                fits.extend(self._alike(seen, claimed))
+        claimants = defaultdict(list)
+        for seen, fits in zip(listed, found, strict=True):
             if len(fits) == 1:
-                suitors[fits[0]].append(stranger)
-        for stranger, fits in zip(strangers, found, strict=True):
+                claimants[fits[0]].append(seen)
+        for seen, fits in zip(listed, found, strict=True):
             if len(fits) == 1:
-                fits.extend(rival for rival in suitors[fits[0]][:2] if rival is not stranger)
+                fits.extend(rival for rival in claimants[fits[0]][:2] if rival is not seen)
         return found
 
-    def add(self, stranger: Person) -> Person:
+    def add(self, seen: Person) -> Person:
         """Give someone new an id of their own."""
         handles = (
-            stranger.key("login"),
-            stranger.key("id"),
-            stranger.key("number"),
-            stranger.key("email").split("@")[0],
+            seen.key("login"),
+            seen.key("id"),
+            seen.key("number"),
+            seen.key("email").split("@")[0],
         )
-        other = next((f"{kind}-{keys[0]}" for kind, keys in stranger.keys.items()), "")
-        base = safe_id(next(filter(None, (stranger.id, *handles, stranger.name.lower(), other)), ""))
+        other = next((f"{kind}-{keys[0]}" for kind, keys in seen.keys.items()), "")
+        base = safe_id(next(filter(None, (seen.id, *handles, seen.name.lower(), other)), ""))
         choices = (base if number == 1 else f"{base}-{number}" for number in count(1))
         added = Person(id=next(choice for choice in choices if choice.casefold() not in self._taken))
-        self.learn(added, stranger)
+        self.learn(added, seen)
         return added
+
+    def remove(self, known: Person) -> None:
+        del self.people[known.id]
+        for key in _keys(known):
+            self._by_key[key].discard(known)
 
     def learn(self, known: Person, seen: Person) -> None:
         """Add what another file says about a student. A roster's word counts for more than a download's."""
@@ -126,8 +134,8 @@ class Roster:
 
     def enrol(self, rows: Iterable[Person]) -> list[str]:
         """Take in a roster. Returns a line for each student who may now have two ids."""
-        listed = list(distinct(rows).values())
-        doubts, strangers, present = [], [], set()
+        listed = [each for each in distinct(rows).values() if not each.is_anonymous]
+        doubts, newcomers, present = [], [], set()
         if any(each.team for each in listed):
             for known in self.people.values():
                 known.team = ""
@@ -139,8 +147,8 @@ class Roster:
             elif not seen.keys and any(each.id for each in fits):
                 doubts.append(f"{seen} fits more than one student. Give the roster a column of ids or addresses.")
             else:
-                strangers.append((seen, {each for each in fits if each.id} | self._named(seen.name)))
-        for seen, alike in strangers:
+                newcomers.append((seen, {each for each in fits if each.id} | self._named(seen.name)))
+        for seen, alike in newcomers:
             added = self.add(seen)
             if others := sorted(each.id for each in alike if each not in present):
                 doubts.append(f"{seen} is now {added.id}, but may be the same student as {' or '.join(others)}.")
@@ -154,24 +162,23 @@ class Roster:
         for spelling in spellings(each.name or each.id) | {squashed(each.key("email").split("@")[0])} - {""}:
             self._by_name[spelling].add(each)
 
-    def _keyed(self, stranger: Person) -> list[Person]:
+    def _keyed(self, seen: Person) -> list[Person]:
         """An LMS's own number counts for more than a handle, which a school may change or give out again."""
-        keys = list(_keys(stranger))
+        keys = list(_keys(seen))
         for tier in ([key for key in keys if key[0] != "handle"], [key for key in keys if key[0] == "handle"]):
-            fits = {each for key in tier for each in self._by_key.get(key, ()) if _agrees(key, each, stranger)}
-            fits = {each for each in fits if each.enrolled} or fits
+            fits = {each for key in tier for each in self._by_key.get(key, ()) if _agrees(key, each, seen)}
+            # A roster's student is never the stand-in itself: `anonymous.reveal` joins the two.
+            fits = {each for each in fits if each.enrolled} or {e for e in fits if not (e.is_anonymous and seen.name)}
             if fits:
-                return sorted([each for each in fits if not each.differs_from(stranger)] or fits, key=lambda e: e.id)
+                return sorted([each for each in fits if not each.differs_from(seen)] or fits, key=lambda e: e.id)
         return []
 
-    def _alike(self, stranger: Person, claimed: set[Person]) -> list[Person]:
-        fits = self._named(stranger.name)
-        for handle in filter(None, (stranger.key("login"), stranger.key("email").split("@")[0])):
-            fits |= {
-                each for each in self._by_name.get(squashed(handle), ()) if not (_is_named(each) and stranger.name)
-            }
-        left = [each for each in fits - claimed if not each.differs_from(stranger)]
-        return sorted([each for each in left if each.name == stranger.name] or left, key=lambda each: each.id)
+    def _alike(self, seen: Person, claimed: set[Person]) -> list[Person]:
+        fits = self._named(seen.name)
+        for handle in filter(None, (seen.key("login"), seen.key("email").split("@")[0])):
+            fits |= {each for each in self._by_name.get(squashed(handle), ()) if not (_is_named(each) and seen.name)}
+        left = [each for each in fits - claimed if not each.differs_from(seen)]
+        return sorted([each for each in left if each.name == seen.name] or left, key=lambda each: each.id)
 
     def _named(self, name: str) -> set[Person]:
         return {each for spelling in spellings(name) for each in self._by_name.get(spelling, ())}
@@ -182,17 +189,17 @@ def _keys(each: Person) -> Iterator[tuple[str, str]]:
         yield from (("handle" if kind in HANDLES else kind, plain_key(key)) for key in keys)
 
 
-def _agrees(key: tuple[str, str], known: Person, stranger: Person) -> bool:
+def _agrees(key: tuple[str, str], known: Person, seen: Person) -> bool:
     """Whether a shared key is more than chance.
 
     Moodle numbers groups and participants alike, and a short id may be no more than a row number in a list.
     """
     kind, value = key
     weak = kind in ("moodle", "brightspace") or kind == "handle" and value.isdecimal() and len(value) < 5
-    if not (weak and known.name and stranger.name) or kind == "handle" and not _is_named(known):
+    if not (weak and known.name and seen.name) or kind == "handle" and not _is_named(known):
         return True
-    fewer, more = sorted((set(words(each.name)) for each in (known, stranger)), key=len)
-    return fewer <= more or bool(spellings(known.name) & spellings(stranger.name))
+    fewer, more = sorted((set(words(each.name)) for each in (known, seen)), key=len)
+    return fewer <= more or bool(spellings(known.name) & spellings(seen.name))
 
 
 def _is_named(each: Person) -> bool:

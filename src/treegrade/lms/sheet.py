@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass, field
 from datetime import datetime
 
+from treegrade.grading.gradebook.due import LmsStatus
 from treegrade.lms.people import Person, person, squashed
 from treegrade.lms.table import Table
 
@@ -38,7 +39,8 @@ Fields = dict[str, int]  # The column of each kind.
 class Column:
     index: int
     title: str
-    points: float | None = None
+    maximum: str | None = None  # As the file has it. None if it has no place for one.
+    display: str = "points"  # Or "percent", or the LMS's word for a kind that we cannot fill.
 
 
 @dataclass
@@ -51,7 +53,13 @@ class Sheet:
     columns: list[Column]
     # The columns that an import needs beside the grade. None if it takes the whole file.
     needed: list[int] | None = None
-    clocks: dict[int, datetime] = field(default_factory=dict)  # When each row's work was handed in.
+    times: dict[int, datetime] = field(default_factory=dict)  # When each row's work was handed in, with no zone.
+    statuses: dict[int, LmsStatus] = field(default_factory=dict)
+    comment: int | None = None  # The column of comments for the student.
+    comment_format: int | None = None  # Blackboard's column that says whether a comment is HTML.
+
+    def heading(self, column: Column) -> str:
+        return self.table.cell(self.headings[0], column.index)
 
 
 def find_fields(table: Table, header: int) -> Fields:
@@ -62,6 +70,11 @@ def find_fields(table: Table, header: int) -> Fields:
     if "name" in fields and ("first" in fields) != ("last" in fields):  # As in "Name, Vorname".
         fields["last" if "first" in fields else "first"] = fields.pop("name")
     return fields
+
+
+def find_column(table: Table, header: int, *headings: str) -> int | None:
+    wanted = set(map(squashed, headings))
+    return next((index for index, cell in enumerate(table.rows[header]) if squashed(cell[:100]) in wanted), None)
 
 
 def read_people(table: Table, header: int, fields: Fields) -> dict[int, Person]:

@@ -8,6 +8,7 @@ import warnings
 import zipfile
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import islice
 from pathlib import Path
 
@@ -20,6 +21,8 @@ MAX_MB = 50
 MAX_ROWS = 100_000
 MAX_COLUMNS = 2_000
 SEPARATORS = ",;\t|"
+_FRACTION = re.compile(r"(?:^|:\s?)(?:\d{1,3}[.,' ]\d{3}|\d+)([.,])(?:\d\d?|\d{4,})(?:$|[\s>\]])")
+_THOUSANDS = re.compile(r"-?[1-9]\d{0,2}(?P<mark>[.,'’ ])\d{3}(?:(?P=mark)\d{3})?(?P<fraction>(?!(?P=mark))[.,]\d+)?")
 
 csv.field_size_limit(MAX_MB * MB)  # Moodle's worksheet holds whole essays.
 
@@ -39,6 +42,21 @@ class Table:
             unicodedata.normalize("NFKC", cells[column]).strip() if column is not None and column < len(cells) else ""
         )
 
+    @cached_property
+    def decimal_mark(self) -> str | None:
+        """As the first fraction in the file has it. Three digits after a mark could be thousands, and show nothing."""
+        fractions = (_FRACTION.search(cell[:500]) for cells in self.rows for cell in cells)
+        return next((found[1] for found in fractions if found), "," if self.separator == ";" else None)
+
+    def number(self, cell: str) -> float | None:
+        """Also with marks between thousands, as in 1,000. None for 1.000, unless the file shows which is meant."""
+        grouped = _THOUSANDS.fullmatch(cell)
+        if not grouped or not grouped["fraction"] and grouped["mark"] == self.decimal_mark:
+            return number(cell)
+        if not grouped["fraction"] and grouped["mark"] == "." and not self.decimal_mark:
+            return None
+        return number(cell.replace(grouped["mark"], ""))
+
     def encode(self, rows: Iterable[list[str]]) -> bytes:
         text = io.StringIO()
         csv.writer(
@@ -56,6 +74,7 @@ def as_text(cell: str) -> str:
 
 
 def number(cell: str) -> float | None:
+    """With either decimal mark, and nothing between thousands."""
     return float(cell.replace(",", ".")) if re.fullmatch(r"-?\d{1,9}([.,]\d+)?([eE][+-]?\d\d?)?", cell) else None
 
 

@@ -7,7 +7,7 @@ from datetime import UTC, datetime, timedelta
 from functools import cached_property
 from typing import TypeVar
 
-from sqlalchemy import select
+from sqlalchemy import JSON, Column, String, select
 
 from treegrade.errors import UserError
 from treegrade.grading.course import database as tables
@@ -17,6 +17,12 @@ from treegrade.grading.course.folder import Course
 
 DAY = timedelta(days=1)
 T = TypeVar("T")
+
+_statuses = tables.define_table(
+    "lms_status",
+    *(Column(name, String(128), primary_key=True) for name in ("assignment", "student")),
+    Column("status", JSON),
+)
 
 
 @dataclass
@@ -31,16 +37,18 @@ class LmsStatus:
 
 def read_statuses(course: Course, assignment: str) -> dict[str, LmsStatus]:
     with course.read() as db:
-        stored = tables.setting(db, f"status/{assignment}") or {}
-    return {student: LmsStatus(**status) for student, status in stored.items()}
+        rows = db.execute(select(_statuses).filter_by(assignment=assignment))
+        return {row.student: LmsStatus(**row.status) for row in rows}
 
 
 def save_statuses(course: Course, assignment: str, statuses: dict[str, LmsStatus]) -> None:
     """Students who are not mentioned keep what they had."""
     merged = read_statuses(course, assignment) | statuses
-    stored = {student: asdict(status) for student, status in merged.items() if status != LmsStatus()}
+    rows = [{"assignment": assignment, "student": who, "status": asdict(status)} for who, status in merged.items()]
     with course.db.begin() as db:
-        tables.put_setting(db, f"status/{assignment}", stored)
+        db.execute(_statuses.delete().filter_by(assignment=assignment))
+        if rows:
+            db.execute(_statuses.insert(), rows)
 
 
 class DueDates:

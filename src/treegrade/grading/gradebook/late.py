@@ -16,7 +16,8 @@ from treegrade.grading.course.assignment import Assignment
 from treegrade.grading.course.deadlines import FILE, Deadline, read_deadline
 from treegrade.grading.course.folder import Course, quiet
 from treegrade.grading.gradebook.due import DAY, DueDates
-from treegrade.grading.repair.receipt import Receipt, clocked, read_receipt, read_time, receipt_files
+from treegrade.grading.gradebook.mirror import mirror
+from treegrade.grading.repair.receipt import Receipt, read_receipt, read_time, receipt_files, with_local_time
 from treegrade.sandbox import folders
 
 NAMED = 12
@@ -24,6 +25,7 @@ NAMED = 12
 
 def settle(course: Course, assignment: Assignment, only: str | None = None) -> list[str]:
     """Bring the gradebook's times and penalties up to date. Returns what needs the instructor's attention."""
+    mirror(course, assignment, only)
     try:
         deadline = read_deadline(course, assignment.name)
     except UserError as error:
@@ -122,7 +124,8 @@ class _LatePolicy:
         if not late:
             return None
         if (percent := self.deadline.percent_per_day) is not None:
-            points = sum(each.points for each in self.assignment.questions if each.notebook == notebook.name)
+            counted = (each for each in self.assignment.questions if each.key not in self.assignment.dropped)
+            points = sum(each.points for each in counted if each.notebook == notebook.name)
             return round(points * min(percent * math.ceil(late / DAY), 100) / 100, 4)
         score = self._scores.get(notebook.id) if self.everyone else self._read_scores(notebook.id).get(notebook.id)
         penalty = self._plugin.late_submission_penalty(notebook.student_id, score or 0, late.total_seconds())
@@ -132,7 +135,9 @@ class _LatePolicy:
         """An LMS's time is read again if the course's zone was set or changed after it was collected."""
         zone = self.deadline.zone
         if zone and "clock" in receipt and receipt.get("zone") != str(zone):
-            folders.write(folder, receipt_files(*clocked(receipt, datetime.fromisoformat(receipt["clock"]), zone)))
+            folders.write(
+                folder, receipt_files(*with_local_time(receipt, datetime.fromisoformat(receipt["clock"]), zone))
+            )
 
     @cached_property
     def _plugin(self) -> Any:

@@ -140,6 +140,9 @@ def results(
     """
     with course.read() as db:
         found = read_results(db, assignment, students)
+        # An anonymous student's id stands for them in one assignment only, so they are missing from no other.
+        stand_ins = set(tables.setting(db, "anonymous") or [])
+    found = {key: result for key, result in found.items() if result.status != "missing" or key not in stand_ins}
     for student in _handed_in(course, assignment.name, students):
         result = found.setdefault(student, Result(student))
         if result.status == "missing":

@@ -56,8 +56,7 @@ def receipt_files(receipt: Receipt, when: datetime | None = None) -> Files:
     return files
 
 
-def clocked(receipt: Receipt, clock: datetime, zone: tzinfo | None) -> tuple[Receipt, datetime]:
-    """An LMS gives times with no zone. The receipt keeps the reading, in case the course's zone is set later."""
-    return receipt | {"clock": clock.isoformat(), "zone": zone and str(zone)}, clock.replace(tzinfo=zone).astimezone(
-        UTC
-    )
+def with_local_time(receipt: Receipt, local: datetime, zone: tzinfo | None) -> tuple[Receipt, datetime]:
+    """An LMS's files give times with no zone. The receipt keeps the reading, in case the course's zone is set later."""
+    when = local.replace(tzinfo=zone).astimezone(UTC)
+    return receipt | {"clock": local.isoformat(), "zone": zone and str(zone)}, when

@@ -8,16 +8,20 @@ from treegrade.errors import Held
 from treegrade.grading.course.assignment import Assignment
 from treegrade.grading.course.folder import Course
 from treegrade.grading.repair import submitted
-from treegrade.lms.download import DAMAGED, Entry, Piece, common_folder
-from treegrade.lms.people import Person, person, safe_id, words
+from treegrade.lms.download import DAMAGED, Entry, NamedFile, common_folder
+from treegrade.lms.people import Person, person, safe_id, squashed, words
 from treegrade.lms.roster import Roster
-from treegrade.lms.sheet import GROUPINGS, Column, Sheet, find_fields, read_people
+from treegrade.lms.sheet import GROUPINGS, Column, Sheet, find_column, find_fields, read_people
 from treegrade.lms.table import Table
 from treegrade.sandbox.policy import MB
 
 NAME = ""
+MAX_VERSIONS = 5  # More notebooks than this in one folder are a class's.
 _TYPED_NAME = re.compile(r"""^NAME\s*=\s*(["'])(.{1,100}?)\1""", re.MULTILINE)
-_ADDED = r"\(\d+\)|copy of|untitled\d*|submissions?|notebook|homework|assignment|final|copy\d*"
+_ADDED = (
+    r"\(\d+\)|copy of|untitled\d*|submissions?|notebook|homework|assignment|final\d*|copy\d*|draft\d*|"
+    r"version ?\d+|revised|updated|latest|resubmission|(?<=[\W_])v\d\d?$"
+)
 
 
 def read_sheet(table: Table, header: int) -> Sheet | None:
@@ -25,11 +29,13 @@ def read_sheet(table: Table, header: int) -> Sheet | None:
     if not set(fields) - set(GROUPINGS):
         return None
     titles = {index: table.cell(header, index) for index in range(len(table.rows[header]))}
-    columns = [Column(index, title) for index, title in titles.items() if title and index not in fields.values()]
-    return Sheet(NAME, table, [header], fields, read_people(table, header, fields), columns)
+    comment = find_column(table, header, "comment", "comments", "feedback", "feedback comments")
+    taken = {*fields.values(), comment}
+    columns = [Column(index, title) for index, title in titles.items() if title and index not in taken]
+    return Sheet(NAME, table, [header], fields, read_people(table, header, fields), columns, comment=comment)
 
 
-class Names:
+class NameReader:
     """Works out whose each file is from its folder, its name or, failing those, the NAME typed in it."""
 
     def __init__(self, course: Course, assignment: Assignment, roster: Roster) -> None:
@@ -39,29 +45,41 @@ class Names:
         spelled = "|".join(r"[\W_]*".join(map(re.escape, re.split(r"[\W_]+", title))) for title in titles)
         self.noise = re.compile(rf"(?<![^\W_])(?:{spelled})(?:-\d)?(?![^\W_])|(?<![^\W_])(?:{_ADDED})(?![^\W_])", re.I)
 
-    def read_download(self, entries: list[Entry]) -> tuple[list[Piece], list[Entry]]:
+    def read_download(self, entries: list[Entry]) -> tuple[list[NamedFile], list[Entry]]:
         """Also returns the entries that belong to other assignments."""
         top = common_folder([entry.path for entry in entries])
         above = [part for part in top.split("/") if self._label(part)]
-        alone = sum(map(_may_be_work, entries)) == 1
-        pieces, others = [], []
+        is_one_student = bool(above) and self._is_one_students(top, above[-1], entries)
+        files, others = [], []
         for entry in entries:
             first, *rest = entry.path.removeprefix(top).split("/")
             if len(rest) > 1 and rest[0] in self.assignments:  # Laid out as nbgrader's submitted/.
                 if rest[0] == self.assignment:
-                    pieces.append(Piece(self._student(first), entry, "/".join(rest[1:]), receipt={"dated": True}))
+                    files.append(NamedFile(self._student(first), entry, "/".join(rest[1:]), receipt={"dated": True}))
                 else:
                     others.append(entry)
+            elif is_one_student:
+                receipt = {"dated": top.endswith(f"/{self.assignment}/")}
+                files.append(NamedFile(self._student(above[-1]), entry, "/".join([first, *rest]), receipt=receipt))
             elif rest:
                 who = self._known(first) or (self.has_roster and self._known(PurePosixPath(rest[-1]).stem))
-                pieces.append(Piece(who or self._student(self._label(first) or first), entry, "/".join(rest)))
-            elif alone and above and not any(self._label(_stem(e.path)) for e in entries if _may_be_work(e)):
-                dated = top.endswith(f"/{self.assignment}/")  # One student's folder.
-                pieces.append(Piece(self._student(above[-1]), entry, first, receipt={"dated": dated}))
+                files.append(NamedFile(who or self._student(self._label(first) or first), entry, "/".join(rest)))
             elif who := self._owner(entry):
-                pieces.append(Piece(who, entry, first))
-        workers = {str(piece.who) for piece in pieces if _may_be_work(piece.entry)}
-        return [piece for piece in pieces if str(piece.who) in workers], others
+                files.append(NamedFile(who, entry, first))
+        workers = {str(file.who) for file in files if _may_be_work(file.entry)}
+        return [file for file in files if str(file.who) in workers], others
+
+    def _is_one_students(self, top: str, folder: str, entries: list[Entry]) -> bool:
+        """Whether the folder that holds everything is a student's own, and not the class's."""
+        work = [entry for entry in entries if ".ipynb" in entry.path.lower()] or list(filter(_may_be_work, entries))
+        if any("/" in entry.path.removeprefix(top) for entry in work):
+            return False
+        if self.has_roster and (student := self._known(folder)):
+            return all(self._known(_stem(entry.path)) in (None, student) for entry in work)
+        if any(self._label(_stem(entry.path)) for entry in work):
+            return False
+        typed = (squashed(self._typed_name(entry)) for entry in work)
+        return len(work) == 1 or len(work) <= MAX_VERSIONS and len(set(typed) - {""}) == 1 and not self.has_roster
 
     def _owner(self, entry: Entry) -> Person | None:
         stem = _stem(entry.path)
