@@ -68,7 +68,9 @@ def test_a_solution_that_suits_one_name_is_refused(lab):
     source = Notebook(json.loads((lab.root / SOURCE).read_bytes()))
     source.set("hot_mean", "hot_mean = (lambda t, s: s[t > HOT].mean())(*make_days(pick_variant('Instructor')))")
     (lab.root / SOURCE).write_bytes(source.encode())
-    assert 'with NAME = "Ada Lovelace", the solution fails cell hot_mean_test' in lab.run("release", "lab-1", fails=True)
+    assert 'with NAME = "Ada Lovelace", the solution fails cell hot_mean_test' in lab.run(
+        "release", "lab-1", fails=True
+    )
 
 
 @pytest.mark.parametrize("text", ["[[model]\n", "[model]\nsource = ''", "[[model]]\nsource = ''\nmistakes = 'x'"])
@@ -83,7 +85,12 @@ def test_the_pool_is_rebuilt_and_measured(lab):
     assert "already has these 24" in lab.run("variants", "lab-1", "--rebuild")
     rows = {line.split()[0]: line.split()[1:] for line in lab.run("variants", "lab-1").splitlines()}
     assert rows["hot_mean_test"] == ["100.0%", "100.0%", "0.0%", "0.0%"]
-    replace(lab, CHECKS, "data = student.setup()\n    expected", "data = student.setup()\n    assert data.variant\n    expected")
+    replace(
+        lab,
+        CHECKS,
+        "data = student.setup()\n    expected",
+        "data = student.setup()\n    assert data.variant\n    expected",
+    )
     assert "hot_mean_test: your solution, on 1 variant" in lab.run("variants", "lab-1", fails=True)
 
 
@@ -118,7 +125,9 @@ def test_generate_renews_the_upload_even_after_grading_and_keeps_the_release_if_
     ],
 )  # fmt: skip
 def test_stated_points_are_made_true_and_nothing_else_changes(before, after):
-    cells = [cell(each, "markdown") if isinstance(each, str) else check(f"t{at}", each) for at, each in enumerate(before)]
+    cells = [
+        cell(each, "markdown") if isinstance(each, str) else check(f"t{at}", each) for at, each in enumerate(before)
+    ]
     stated = nbformat.from_dict(notebook(cells))
     state_points(stated)
     texts = [each.source for each in stated.cells if each.cell_type == "markdown"]

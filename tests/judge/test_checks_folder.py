@@ -67,9 +67,9 @@ def test_a_fault_in_a_check_names_its_line(tmp_path):
 
 @pytest.mark.skipif(confine.unavailable(), reason="This machine cannot confine a kernel")
 def test_students_cannot_read_the_checks(tmp_path):
-    room = course_with_key(tmp_path, 6, "c.Sandbox.readable = ['.']")
-    (tmp_path / "open.txt").write_text("6")
-    assert marked(room, f"total = int(open({str(tmp_path / 'open.txt')!r}).read())").marks == 1
+    folders.write(tmp_path / "data", {"open.txt": b"6"})
+    room = course_with_key(tmp_path, 6, "c.Sandbox.readable = ['data', 'checks']")
+    assert marked(room, f"total = int(open({str(tmp_path / 'data/open.txt')!r}).read())").marks == 1
     denied = f"try:\n    open({str(tmp_path / 'checks/shared/key.py')!r})\nexcept PermissionError:\n    total = 6"
     assert marked(room, denied).marks == 1
     assert [path.name for path in (tmp_path / "release").rglob("*.*")] == ["hw.ipynb"]

@@ -79,7 +79,9 @@ def test_a_typed_number(typed, mistake, credit):
     assert (found.mistake, found.credit) == (mistake, credit)
 
 
-@pytest.mark.parametrize(("typed", "credit"), [("It increses", 1), ("shorter", 0), ("not longer", 0), ("wobbles", None)])
+@pytest.mark.parametrize(
+    ("typed", "credit"), [("It increses", 1), ("shorter", 0), ("not longer", 0), ("wobbles", None)]
+)
 def test_a_few_words(typed, credit):
     test = "check_words('x', Vocabulary({'up': 'longer, increases', Mistake('Down'): 'shorter'}), 'up')"
     assert verdict(f"x = {typed!r}", test).credit == credit
