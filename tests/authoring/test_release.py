@@ -117,13 +117,19 @@ def test_generate_renews_the_upload_even_after_grading_and_keeps_the_release_if_
 @pytest.mark.parametrize(
     ("before", "after"),
     [
-        (["# Lab\n**5 minutes · 9 points**", "## A (1 point)", 2], ["# Lab\n**5 minutes · 2 points**", "## A (2 points)"]),
-        (["## A (9 marks)\n### B (9 marks)", 1, "### C (1 mark)", 0.5], ["## A (1.5 marks)\n### B (1 mark)", "### C (0.5 marks)"]),
+        (
+            ["# Lab\n**5 minutes · 9 points**", "## A (1 point)", 2],
+            ["# Lab\n**5 minutes · 2 points**", "## A (2 points)"],
+        ),
+        (
+            ["## A (9 marks)\n### B (9 marks)", 1, "### C (1 mark)", 0.5],
+            ["## A (1.5 marks)\n### B (1 mark)", "### C (0.5 marks)"],
+        ),
         (["## A (3 points)", 1, "## More of it", 2], None),
         (["## A (3 points)\n```\n# comment (9 points)\n```", 3], None),
         (["Fit **100 points**, or\n**Plot 7 points**", "## Data (100 points)", "## A (1 point)", 1], None),
     ],
-)  # fmt: skip
+)
 def test_stated_points_are_made_true_and_nothing_else_changes(before, after):
     cells = [
         cell(each, "markdown") if isinstance(each, str) else check(f"t{at}", each) for at, each in enumerate(before)
