@@ -19,6 +19,9 @@ c.ClearSolutions.code_stub = {"python": "pass  # YOUR CODE HERE"}
 # Place 4 is just after nbgrader's ClearSolutions.
 c.GenerateAssignment.preprocessors.insert(4, "treegrade.grading.course.standalone.MakeStandalone")
 
+# They also renew upload/, and leave the last release in place if the new one fails.
+c.GenerateAssignment.exporter_class = "treegrade.lms.formgrader.SafeGenerate"
+
 # Seconds a cell. The slowest right answer in these assignments needs about one.
 c.Execute.timeout = 10
 

@@ -10,14 +10,13 @@ from nbgrader.utils import temp_attrs
 from sqlalchemy import select
 
 from treegrade.errors import UserError
+from treegrade.grading.authoring import vetting
 from treegrade.grading.course import database as tables
 from treegrade.grading.course.assignment import Assignment, read_notebook, registered_cells
-from treegrade.grading.course.compile import compile_source, register
+from treegrade.grading.course.compile import Compiled, compile_source, register
 from treegrade.grading.course.folder import CONFIG, Course, quiet
 from treegrade.grading.course.master import text_digest
 from treegrade.grading.gradebook.store import staged
-from treegrade.grading.marking import checks
-from treegrade.grading.marking.pipeline import grade_work
 
 
 @dataclass
@@ -32,36 +31,29 @@ def release(course: Course, name: str, check: bool = True, publish: bool = True)
     compiled = compile_source(course, name)
     released = Released(assignment := compiled.assignment(course, name))
     if check:
-        released.warnings = _check(course, assignment)
-    stored = {
-        title: {cell: digest for cell, (_, digest) in cells.items()}
-        for title, cells in registered_cells(course, name).items()
-    }
-    changed = stored != {
-        title: {cell: m.checksums.get(cell) for cell in m.sources} for title, m in assignment.masters.items()
-    }
-    if changed and course.database_file and _has_marks(course, name):
-        released.backup = tables.back_up(course.database_file)
-    _remember_texts(course, name)
-    with staged(course.release(name), compiled.files):
-        register(course, name, compiled)
+        released.warnings = vetting.vet(course, assignment)
+    released.backup = install(course, name, compiled)
+    vetting.remember_answer_key(course, assignment)
     if publish and course.has_exchange:
         through_exchange(course, name, "ReleaseAssignment", force=True)
     return released
 
 
-def _check(course: Course, assignment: Assignment) -> list[str]:
-    refusal = f"{course.source(assignment.name)} was not released"
-    if solved := checks.solved_work(course, assignment):
-        outcome = grade_work(assignment, checks.INSTRUCTOR, solved)
-        if failures := checks.solution_failures(assignment, outcome):
-            raise UserError(f"{refusal}: the solution fails {'; '.join(failures)}. Correct it, then release again.")
-    earned = checks.earned_by_blank(
-        assignment, grade_work(assignment, checks.INSTRUCTOR, checks.blank_work(assignment))
-    )
-    if earned and assignment.is_judged:
-        raise UserError(f"{refusal}: the blank earns marks in {'; '.join(earned)}. Make the test fail on it.")
-    return [f"the blank notebook earns marks in {cell}" for cell in earned]
+def install(course: Course, name: str, compiled: Compiled) -> Path | None:
+    """Replace the release and the gradebook's copy together. Returns the gradebook's backup, if it needed one."""
+    stored = {
+        title: {cell: digest for cell, (_, digest) in cells.items()}
+        for title, cells in registered_cells(course, name).items()
+    }
+    masters = compiled.assignment(course, name).masters
+    changed = stored != {title: {cell: m.checksums.get(cell) for cell in m.sources} for title, m in masters.items()}
+    backup = None
+    if changed and course.database_file and _has_marks(course, name):
+        backup = tables.back_up(course.database_file)
+    _remember_texts(course, name)
+    with staged(course.release(name), compiled.files):
+        register(course, name, compiled)
+    return backup
 
 
 def _remember_texts(course: Course, name: str) -> None:

@@ -22,6 +22,7 @@ from treegrade.grading.course import database as tables
 from treegrade.grading.course.assignment import Assignment
 from treegrade.grading.course.folder import Course, quiet
 from treegrade.grading.course.master import grade_id
+from treegrade.grading.course.points import StatePoints
 from treegrade.grading.course.standalone import MakeStandalone
 from treegrade.sandbox import folders
 from treegrade.sandbox.folders import Files
@@ -75,7 +76,7 @@ def compile_source(course: Course, name: str) -> Compiled:
         converter = Generate(coursedir=course.directory, config=course.config, log=quiet, no_database=True)
         steps = [keep if step_class(step) is SaveCells else step for step in converter.preprocessors]
         cleared = max((at for at, step in enumerate(steps, 1) if step_class(step) is ClearSolutions), default=0)
-        converter.preprocessors = [*steps[:cleared], MakeStandalone, *steps[cleared:]]
+        converter.preprocessors = [*steps[:cleared], MakeStandalone, StatePoints, *steps[cleared:]]
         try:
             converter.start()
         except NbGraderException:

@@ -7,6 +7,7 @@ from treegrade.errors import UserError
 from treegrade.grading.course.assignment import Assignment, read_notebook
 from treegrade.grading.course.folder import Course
 from treegrade.grading.course.master import grade_id, is_fixed, is_test
+from treegrade.grading.course.points import state_points
 from treegrade.grading.course.standalone import make_standalone
 from treegrade.grading.marking.pipeline import Outcome
 from treegrade.grading.repair.submitted import Work
@@ -60,6 +61,7 @@ def has_unreleased_tests(course: Course, assignment: Assignment) -> bool:
             make_standalone(notebook, path.parent)
         except UserError:
             return True
+        state_points(notebook)
         cells = {grade_id(cell): cell for cell in notebook.cells if grade_id(cell)}
         points = {name: cell.metadata.nbgrader.get("points") for name, cell in cells.items() if is_test(cell)}
         if points != {question.id: question.points for question in master.questions if not question.written}:
