@@ -27,6 +27,7 @@ COMMANDS = [
     "feedback",
     "report",
     "export",
+    "send",
     "live",
 ]
 _RAISE_LIMIT = "raise the limit that `ulimit -f` shows, then run the command again"

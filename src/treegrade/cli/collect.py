@@ -3,12 +3,14 @@ from typing import TYPE_CHECKING
 
 import click
 
+from treegrade.cli.lms_token import read_token
 from treegrade.cli.output import count, listing, locked, progress, say, some
 from treegrade.errors import UserError
 
 if TYPE_CHECKING:
     from treegrade.grading.course.assignment import Assignment
     from treegrade.grading.course.folder import Course
+    from treegrade.lms.api.address import Address
     from treegrade.lms.collect import Hints
     from treegrade.lms.filing import Collected
     from treegrade.lms.sheet import Sheet
@@ -16,7 +18,7 @@ if TYPE_CHECKING:
 
 @click.command()
 @click.argument("assignment")
-@click.argument("source", required=False, metavar="[PATH]")
+@click.argument("source", required=False, metavar="[PATH|URL]")
 @click.option(
     "--roster",
     "roster_file",
@@ -37,8 +39,10 @@ def collect(
     """Bring the class's work into submitted/.
 
     PATH is a download from Canvas, Moodle, Blackboard or Brightspace, or a folder or zip of
-    notebooks. Without it, work comes from the exchange. Each student's latest attempt is the one
-    graded, and all are kept in attempts/. It is safe to collect again.
+    notebooks. URL is the assignment's address in Canvas or Moodle; your token comes from
+    TREEGRADE_LMS_TOKEN, or is asked for. With neither, work comes from the address given last
+    time, or else from the exchange. Each student's latest attempt is the one graded, and all are
+    kept in attempts/. It is safe to collect again.
     """
     from treegrade.grading.course.compile import load
     from treegrade.grading.course.deadlines import read_deadline
@@ -48,23 +52,59 @@ def collect(
 
     course = Course.open()
     name = course.find(assignment)
-    if not (source or roster_file or course.has_exchange):
-        raise UserError(f"This course has no exchange. Name the download: `treegrade collect {name} FILE.zip`.")
+    address = _address(course, name, source, has_roster=bool(roster_file))
+    if address and (teams or match or lms):
+        raise UserError("--teams, --match and --lms are for downloads. By address, the LMS says whose the work is.")
     if not all("=" in each.strip("=") for each in match):
         raise UserError("--match needs a part of a file's name and a student, as in --match 61001=mquill.")
     hints = Hints({text: student for text, _, student in (each.rpartition("=") for each in match)}, teams, lms)
     sheet, loaded = formats.read_sheet(roster_file) if roster_file else None, load(course, name)
     read_deadline(course, name)  # A mistake in it stops us before anything changes.
+    token = read_token(address) if address else ""
     with locked(course):
         remarks = _enrol(course, sheet) if sheet else []
-        report = _from_files(course, loaded, source, hints, may_be_empty=bool(sheet))
+        report = (
+            _from_lms(course, loaded, address, token)
+            if address
+            else _from_files(course, loaded, source, hints, bool(sheet))
+        )
         if sheet and sheet.lms == moodle.NAME and (again := worksheet.apply(course, name, sheet, bool(source))):
             remarks.append(f"Handed in again since you collected: {some(sorted(again))}.")
     if report:
-        _summarise(course, name, report, remarks)
+        _summarise(course, name, report, remarks, is_download=not address)
     else:
         listing("Needs your attention:", remarks, most=None)
         say(f"Next: `treegrade collect {name} FILE.zip`, or `treegrade grade {name}`.")
+
+
+def _address(course: "Course", name: str, source: str | None, has_roster: bool) -> "Address | None":
+    from treegrade.lms.api.address import is_address, parse, remembered
+
+    if source:
+        return parse(source) if is_address(source) else None
+    if has_roster:
+        return None
+    if not ((address := remembered(course, name)) or course.has_exchange):
+        raise UserError(
+            f"This course has no exchange. Name the download, as in `treegrade collect {name} FILE.zip`, "
+            "or give the assignment's address in Canvas or Moodle."
+        )
+    return address
+
+
+def _from_lms(course: "Course", assignment: "Assignment", address: "Address", token: str) -> "Collected":
+    from treegrade.lms.api.collect import from_lms
+    from treegrade.lms.api.session import connect
+
+    say(f"Reading {address.url}")
+    with connect(address, token) as session:
+        report = from_lms(course, assignment, session, lambda steps, n: progress(steps, n, assignment.name))
+    if not (report.students or report.failed):
+        raise UserError(
+            f"Nobody has handed in {report.source} yet. The roster and the address are remembered, "
+            f"so `treegrade collect {assignment.name}` is enough next time."
+        )
+    return report
 
 
 def _enrol(course: "Course", sheet: "Sheet") -> list[str]:
@@ -95,7 +135,7 @@ def _from_files(
     return report
 
 
-def _summarise(course: "Course", name: str, report: "Collected", remarks: list[str]) -> None:
+def _summarise(course: "Course", name: str, report: "Collected", remarks: list[str], is_download: bool) -> None:
     from treegrade.grading.gradebook.due import read_statuses
     from treegrade.lms.roster import Roster
 
@@ -106,9 +146,13 @@ def _summarise(course: "Course", name: str, report: "Collected", remarks: list[s
     if drafts := sorted(student for student, status in read_statuses(course, name).items() if status.is_draft):
         remarks.append(f"Only a draft, never submitted: {some(drafts)}. It is graded, but the grade is not sent.")
     missing = [each.name or each.id for each in roster.enrolled if each.id not in handed_in]
-    if missing and not any(roster.people[student].is_anonymous for student in handed_in):
+    if missing and not report.failed and not any(roster.people[student].is_anonymous for student in handed_in):
         remarks.append(f"Nothing from {some(missing)}.")
-    listing("Not collected (to say whose a file is, add --roster FILE or --match TEXT=STUDENT):", report.left, None)
+    advice = " (to say whose a file is, add --roster FILE or --match TEXT=STUDENT)" if is_download else ""
+    listing(f"Not collected{advice}:", report.left, None)
     listing("Needs your attention:", remarks, most=None)
+    listing("Not downloaded:", report.failed, most=None)
+    if report.failed:
+        raise UserError(f"Some work did not arrive. Run `treegrade collect {name}` again.")
     say(f"The work is in {course.directory.submitted_directory}/, and every attempt in attempts/.")
     say(f"Next: `treegrade grade {name}`.")

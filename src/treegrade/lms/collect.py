@@ -10,12 +10,12 @@ from typing import Any
 from treegrade.errors import UserError
 from treegrade.grading.course.assignment import Assignment
 from treegrade.grading.course.deadlines import FILE, read_deadline
-from treegrade.grading.course.folder import Course
+from treegrade.grading.course.folder import CONFIG, Course
 from treegrade.grading.repair.receipt import Receipt, with_local_time
 from treegrade.grading.repair.submitted import TIMESTAMP
 from treegrade.lms import formats, generic, submitters
-from treegrade.lms.download import Entry, NamedFile, open_download
-from treegrade.lms.filing import Collected, Collector, Upload
+from treegrade.lms.download import Entry, NamedFile, UnusableFiles, open_download, read_files
+from treegrade.lms.filing import Collected, Collector, Upload, sample
 from treegrade.lms.people import Person
 from treegrade.lms.roster import Roster
 from treegrade.lms.submitters import Matching, Submitter
@@ -45,7 +45,7 @@ def from_download(
         lms, files, left = _read_names(course, assignment, roster, download.entries, hints)
         report = Collected(lms or path.name, left=download.refused + left)
         collector, everyone = Collector(course, assignment, report), submitters.group(files, assignment.name, lms)
-        collector.check(str(path), [(str(each.who), _named(each.files)) for each in everyone])
+        _check(collector, path, everyone)
         matching = Matching(everyone, roster)
         matching.run(hints.chosen, hints.by_team)
         report.left += matching.left
@@ -65,6 +65,22 @@ def from_download(
         )
     report.remarks += _remarks(lms, everyone, zone)
     return report
+
+
+def _check(collector: Collector, path: Path, everyone: list[Submitter]) -> None:
+    collector.check_size(str(path), [_named(each.files) for each in everyone])
+    fits, problem = [], ""
+    for each in sample(everyone):
+        try:
+            fits.append(collector.fit(read_files(_named(each.files), collector.max_bytes, collector.max_files)[0]))
+        except UnusableFiles as reason:
+            problem = f"{each.who}: {reason}"
+    if problem and not fits:
+        raise UserError(
+            f"Nothing was collected from {path}. {problem}. "
+            f"Download it again, or raise c.Sandbox.disk_mb or .files in {CONFIG}."
+        )
+    collector.check_fit(str(path), fits)
 
 
 def _remarks(lms: str, everyone: list[Submitter], zone: tzinfo | None) -> list[str]:

@@ -39,6 +39,10 @@ class Entry:
     size: int
     read: Callable[[], bytes]
 
+    @classmethod
+    def of(cls, path: str, content: bytes) -> "Entry":
+        return cls(path, len(content), lambda: content)
+
 
 @dataclass
 class Download:
@@ -184,7 +188,7 @@ def common_folder(paths: list[str]) -> str:
 
 def _placed(named: list[tuple[str, bytes]]) -> Files:
     """Under names that every system can write, and that differ even where case does not count."""
-    safe = [(PurePosixPath(*map(_safe_part, name.split("/"))), content) for name, content in named]
+    safe = [(PurePosixPath(*map(_safe_part, name.split("/")[-MAX_DEPTH:])), content) for name, content in named]
     taken = {str(parent).casefold() for path, _ in safe for parent in path.parents}
     files: Files = {}
     for path, content in safe:
@@ -197,6 +201,6 @@ def _placed(named: list[tuple[str, bytes]]) -> Files:
 
 
 def _safe_part(part: str) -> str:
-    part = "".join(c if c.isprintable() and c not in '<>:"|?*' else "_" for c in part).rstrip(". ") or "_"
+    part = "".join(c if c.isprintable() and c not in '<>:"|?*\\' else "_" for c in part).rstrip(". ") or "_"
     part = part.encode()[-MAX_NAME:].decode(errors="ignore")
     return f"_{part}" if is_reserved(part) else part

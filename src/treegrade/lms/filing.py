@@ -2,15 +2,14 @@
 
 import contextlib
 import re
-from collections import Counter
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from treegrade.errors import Held, UserError
 from treegrade.grading.course.assignment import Assignment, digest
-from treegrade.grading.course.folder import CONFIG, Course
+from treegrade.grading.course.folder import Course
 from treegrade.grading.repair import submitted
 from treegrade.grading.repair.matching import Match
 from treegrade.grading.repair.receipt import Receipt, read_receipt
@@ -24,6 +23,7 @@ from treegrade.sandbox.policy import MB
 PLACEHOLDER = {"too-large-or-damaged.ipynb": b""}
 SAMPLE = 15  # Submissions that are looked into before anything is filed.
 MAX_LISTED = 5
+T = TypeVar("T")
 _GRADE_ID = re.compile(rb'"grade_id": ?"([^"]{1,200})"')
 
 
@@ -44,6 +44,7 @@ class Collected:
     replaced: list[str] = field(default_factory=list)
     unchanged: list[str] = field(default_factory=list)
     left: list[str] = field(default_factory=list)  # What was not collected, and why.
+    failed: list[str] = field(default_factory=list)  # What another run may yet collect.
     remarks: list[str] = field(default_factory=list)
 
     @property
@@ -109,24 +110,20 @@ class Collector:
         self.report.remarks.extend(f"{student}: {problem}." for problem in problems)
         return files
 
-    def check(self, source: str, everyone: list[tuple[str, list[tuple[str, Entry]]]]) -> None:
-        """Look into a sample first: the wrong source would put another assignment in place of the class's work."""
-        sizes = [sum(entry.size for _, entry in named) for _, named in everyone]
+    def peek(self, named: list[tuple[str, Entry]]) -> Files:
+        """As `read`, but with nothing reported."""
+        with contextlib.suppress(UnusableFiles):
+            return read_files(named, self.max_bytes, self.max_files)[0]
+        return PLACEHOLDER
+
+    def check_size(self, source: str, everyone: list[list[tuple[str, Entry]]]) -> None:
+        sizes = [sum(entry.size for _, entry in named) for named in everyone]
         if sum(size for size in sizes if size <= self.max_bytes) > MAX_GB * 2**30:
             raise UserError(f"{source} holds more than {MAX_GB} GB of work. Download it in parts, and collect each.")
-        fits: Counter[bool | None] = Counter()
-        problem = ""
-        for who, named in everyone[:: len(everyone) // SAMPLE + 1]:
-            try:
-                fits[self.fit(read_files(named, self.max_bytes, self.max_files)[0])] += 1
-            except UnusableFiles as reason:
-                problem = f"{who}: {reason}"
-        if problem and not fits:
-            raise UserError(
-                f"Nothing was collected from {source}. {problem}. "
-                f"Download it again, or raise c.Sandbox.disk_mb or .files in {CONFIG}."
-            )
-        if fits[False] > 2 * fits[True]:
+
+    def check_fit(self, source: str, fits: list[bool | None]) -> None:
+        """Given a sample's `fit`, before anything is filed: the wrong source would displace the whole class's work."""
+        if fits.count(False) > 2 * fits.count(True):
             raise UserError(
                 f"The notebooks in {source} do not look like {self.name}, so nothing was collected. "
                 "Check the assignment's name and where the work is from."
@@ -166,6 +163,9 @@ class Collector:
         folder = self.course.submitted(self.name, student)
         if isinstance(among := read_receipt(folder).get("best_of"), int) and attempt.number <= among:
             return True
+        is_vaguer = not attempt.when and "remote" in read_receipt(folder)  # Work that came by API has its exact time.
+        if is_vaguer and submitted.read_work(self.course, self.name, student).files == attempt.work().files:
+            return True
         is_later = _is_later(folder, attempt)
         if is_later and (attempts.time_of(folder) != attempt.when or not attempt.when):
             self.report.remarks.append(f"{student}: later work is collected already, and stays.")
@@ -187,6 +187,10 @@ class Collector:
         moves |= {n: f"unused-{n}" for n in files if n.split("/")[0].casefold() in targets and n not in moves}
         renamed = {moves.get(name, name): content for name, content in files.items()}
         return (renamed, moves) if len(renamed) == len(files) else (files, {})
+
+
+def sample(everyone: list[T]) -> list[T]:
+    return everyone[:: len(everyone) // SAMPLE + 1]
 
 
 def _may_hold_notebook(name: str) -> bool:

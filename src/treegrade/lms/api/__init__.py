@@ -1,0 +1,1 @@
+"""Collects from Canvas and Moodle, and sends grades back, through their web APIs."""
