@@ -42,6 +42,7 @@ def create_course(folder: Path, term_key: str = "", earlier: "Course | None" = N
     """The empty key gives the data of the repository's own release/. If this fails, it leaves nothing behind."""
     if folder.exists() and (not folder.is_dir() or any(not entry.name.startswith(".") for entry in folder.iterdir())):
         raise UserError(f"{folder} is not empty, and nothing in it was changed. Name a new folder.")
+    from treegrade.grading.authoring.vetting import count_as_tried
     from treegrade.grading.release import release
     from treegrade.grading.upgrade.start import start_course
     from treegrade.lms.handout import write_handout
@@ -50,7 +51,9 @@ def create_course(folder: Path, term_key: str = "", earlier: "Course | None" = N
     try:
         course = start_course(folder, term_key, earlier)
         for name in course.assignments():
-            release(course, name, check=False, publish=False)
+            released = release(course, name, check=False, publish=False)
+            if not earlier:  # Our own tests have tried what we ship.
+                count_as_tried(course, released.assignment)
             write_handout(course, name)
     except BaseException:
         for entry in folder.glob("[!.]*"):

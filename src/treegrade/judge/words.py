@@ -74,7 +74,7 @@ class Vocabulary:
                 break
             for phrase, slips, _ in process.extract(typed, list(self.phrases), scorer=OSA.distance, score_cutoff=2):
                 allowed = (len(phrase) >= 5) + (len(phrase) >= 9)
-                # A slip must not swallow a short word, such as the "no" of "no overfitting".
+                # A slip must not swallow a short word, such as the "no" of "no friction".
                 if slips <= allowed and phrase[0] == typed[0] and (not slips or size == 1 or len(tokens[size - 1]) > 2):
                     matches.append((len(phrase) - 2 * slips, size, self.phrases[phrase]))
         best = [match[1:] for match in matches if match[0] == max(score for score, *_ in matches)]

@@ -13,16 +13,16 @@ from typing import Any
 
 SEMAPHORE_SIZE = 64
 _semaphores: list[object] = []
-entropy = random.Random(0)  # Stands in for the system's, wherever a seed is left out.
+fixed_source = random.Random(0)  # Stands in for the system's, wherever a seed is left out.
 
 
 def fix_randomness() -> None:
     """Work that forgot its seed gets the same marks every time."""
-    entropy.seed(0)
+    fixed_source.seed(0)
     seed = random.Random.seed
 
     def seed_repeatably(self: random.Random, a: Any = None, version: int = 2) -> None:
-        seed(self, entropy.getrandbits(64) if a is None else a, version)
+        seed(self, fixed_source.getrandbits(64) if a is None else a, version)
 
     random.Random.seed = seed_repeatably  # type: ignore[method-assign]
     random.seed = random._inst.seed
@@ -30,7 +30,7 @@ def fix_randomness() -> None:
     with contextlib.suppress(ImportError):
         import numpy.random
 
-        numpy.random.bit_generator.randbits = entropy.getrandbits  # type: ignore[attr-defined]
+        numpy.random.bit_generator.randbits = fixed_source.getrandbits  # type: ignore[attr-defined]
         numpy.random.seed(0)
 
 
@@ -38,7 +38,7 @@ def random_state() -> tuple[object, ...]:
     """Changes whenever code draws from a generator that it did not make with a seed."""
     numpy = sys.modules.get("numpy")
     state = numpy.random.get_state(legacy=False)["state"] if numpy else {}
-    return hash(entropy.getstate()), hash(random.getstate()), state.get("pos"), bytes(state.get("key", b""))
+    return hash(fixed_source.getstate()), hash(random.getstate()), state.get("pos"), bytes(state.get("key", b""))
 
 
 def forgive_metadata(scratch: Path) -> None:

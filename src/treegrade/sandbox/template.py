@@ -28,14 +28,14 @@ from .policy import Policy
 PRELOADED = """
     numpy pandas pandas.io.formats.html pandas.io.formats.string pandas.plotting._matplotlib matplotlib.pyplot
     sklearn.datasets sklearn.ensemble sklearn.inspection sklearn.linear_model sklearn.metrics
-    sklearn.model_selection sklearn.pipeline sklearn.preprocessing sklearn.tree ipywidgets
+    sklearn.model_selection sklearn.pipeline sklearn.preprocessing ipywidgets
     multiprocessing.heap multiprocessing.synchronize resource
 """
 # First uses that load fonts, a backend and lazy modules. Each is skipped if its library is absent.
 REHEARSALS = (
     "import matplotlib.pyplot as p; p.plot([0, 1], 'o-', label='a'); p.legend(); p.title('a'); p.show()",
     "import pandas as p; t = p.DataFrame({'a': [0.5], 'b': ['b']}); repr(t.describe()); t._repr_html_()",
-    "import sklearn.tree as s; s.DecisionTreeClassifier().fit([[0], [1]], [0, 1]).score([[0]], [0])",
+    "import sklearn.ensemble as s; s.AdaBoostClassifier(n_estimators=1).fit([[0], [1]], [0, 1]).score([[0]], [0])",
 )
 
 
