@@ -21,7 +21,7 @@ from treegrade.grading.course.master import NAME_CELL, Question, grade_id
 from treegrade.grading.gradebook.results import Grade, Result
 from treegrade.grading.marking.disarm import BASE64, RASTERS
 from treegrade.grading.marking.marks import AutoGrade
-from treegrade.grading.repair.submitted import Work, read_work
+from treegrade.grading.repair.submitted import Work, choose, read_work
 from treegrade.web import prose
 
 MAX_PRINTED = 3000
@@ -67,6 +67,24 @@ class GradedNotebook:
     def work(self) -> Work:
         """What was handed in. Unlike the files in autograded/, the grading run cannot have written to it."""
         return read_work(self.layout.course, self.assignment.name, self.result.student)
+
+    def saved_cell(self, cell: NotebookNode) -> Any:
+        """The student's own copy of a code cell, with the outputs that they saved. None if they have none."""
+        by_id = self._saved_cells.get(f"id {cell.get('id')}")
+        if by_id and (grade_id(cell) or joined(by_id.get("source")).strip() == cell.source.strip()):
+            return by_id
+        return self._saved_cells.get(f"source {cell.source.strip()}")
+
+    @cached_property
+    def _saved_cells(self) -> dict[str, Any]:
+        """By id and by source, from the notebook that was marked."""
+        choice = choose(self.assignment.masters.values(), self.work.files, self.layout.course.sandbox.notebook_mb)
+        match choice.get(self.master.name):
+            case (str(name), _):
+                cells = [c for c in json.loads(self.work.files[name], strict=False)["cells"] if isinstance(c, dict)]
+                by_source = {f"source {joined(cell.get('source')).strip()}": cell for cell in cells}
+                return by_source | {f"id {cell['id']}": cell for cell in cells if cell.get("id")}
+        return {}
 
     @property
     def has_record(self) -> bool:
@@ -200,6 +218,7 @@ def printed(cell: NotebookNode) -> str:
         if output.get("output_type") == "error":
             pieces.append(f"{output.get('ename')}: {output.get('evalue')}")
         elif not _plot(output.get("data")):
-            pieces.append(joined(output.get("text") or output.get("data", {}).get("text/plain")).rstrip())
-    text = strip_ansi("\n".join(pieces))
+            data = output.get("data")
+            pieces.append(joined(output.get("text") or isinstance(data, dict) and data.get("text/plain")).rstrip())
+    text = strip_ansi("\n".join(pieces)).encode(errors="replace").decode()
     return text if len(text) <= MAX_PRINTED else f"{text[:MAX_PRINTED]}\n…"

@@ -1,7 +1,9 @@
 """What every page about a graded assignment starts from."""
 
 import re
+import threading
 from functools import lru_cache
+from pathlib import Path
 
 from treegrade.errors import UserError
 from treegrade.grading.course.assignment import Assignment
@@ -9,18 +11,32 @@ from treegrade.grading.course.compile import load
 from treegrade.grading.course.folder import Course
 from treegrade.grading.course.master import Master
 from treegrade.grading.gradebook import late
+from treegrade.grading.gradebook.adjustments import read_rulings
 from treegrade.grading.gradebook.results import Result, results
+
+_loading = threading.Lock()  # Loading may compile and register the assignment, which only one thread can do.
 
 
 def released(course: Course, name: str) -> Assignment:
-    """The assignment, read again only when its release or the course's checks have changed."""
+    """The assignment, read again only when its files, the course's checks or the rulings on it have changed."""
     name = course.find(name)
-    files = sorted([*course.release(name).glob("*.ipynb"), *(course.root / "checks").rglob("*.*")])
-    return _load(course, name, tuple(path.stat().st_mtime_ns for path in files if path.suffix != ".pyc"))
+    files = [
+        path
+        for folder in (course.release(name), course.source(name), course.root / "checks")
+        for path in _files(folder)
+    ]
+    with course.read() as db:
+        rulings = tuple(read_rulings(db, name).items())
+    with _loading:
+        return _load(course, name, tuple(path.stat().st_mtime_ns for path in files), rulings)
+
+
+def _files(folder: Path) -> list[Path]:
+    return sorted(path for path in folder.rglob("*.*") if path.suffix != ".pyc" and path.is_file())
 
 
 @lru_cache(maxsize=64)
-def _load(course: Course, name: str, changed_at: tuple[int, ...]) -> Assignment:
+def _load(course: Course, name: str, *as_of: object) -> Assignment:
     return load(course, name)
 
 

@@ -3,6 +3,8 @@
 from flask import Blueprint
 
 from treegrade.web.access import current_course
+from treegrade.web.desk.jobs import latest_job
+from treegrade.web.desk.state import read_state
 from treegrade.web.render import render
 
 blueprint = Blueprint("course", __name__)
@@ -10,4 +12,7 @@ blueprint = Blueprint("course", __name__)
 
 @blueprint.get("/course")
 def overview() -> str:
-    return render("desk/course.html", names=current_course().assignments())
+    course = current_course()
+    states = [read_state(course, name) for name in course.assignments()]
+    states.sort(key=lambda state: not state.scores)
+    return render("desk/course.html", states=states, job=latest_job())

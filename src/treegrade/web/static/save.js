@@ -47,7 +47,7 @@ async function post(url, body) {
   throw Object.assign(new Error(message), { status: response.status, reply });
 }
 
-function showFailure(key, what, why) {
+export function showFailure(key, what, why) {
   dismiss(key);
   const notice = Object.assign(document.createElement("p"), { className: "notice bad spread" });
   const words = document.createElement("span");
