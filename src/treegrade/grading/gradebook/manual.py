@@ -80,7 +80,7 @@ class ManualGrade:
 def from_row(row: RowMapping, points: float) -> ManualGrade:
     """`row` has the columns of `details`, and nbgrader's for the grade and its comment."""
     marks = row["manual_score"]
-    ours: Mapping[Any, Any] = row if _is_same_mark(marks, row["share"], points) else {}
+    ours: Mapping[Any, Any] = row if is_same_mark(marks, row["share"], points) else {}
     whole = row["manual_comment"] or ours.get("comment") or ""
     own = _without(whole, ours.get("reasons") or []) if ours else None
     return ManualGrade(
@@ -96,7 +96,7 @@ def from_row(row: RowMapping, points: float) -> ManualGrade:
     )
 
 
-def _is_same_mark(marks: float | None, share: float | None, points: float) -> bool:
+def is_same_mark(marks: float | None, share: float | None, points: float) -> bool:
     if marks is None or share is None:
         return marks is None and share is None
     return math.isclose(marks, share * points, abs_tol=1e-3)
@@ -197,7 +197,7 @@ def _hand_marked(course: Course, *wanted: Any) -> list[HandMarked]:
 
 
 def _as_hand_marked(row: Row[Any]) -> HandMarked:
-    stands = _is_same_mark(row.manual_score, row.share, row.max_score or row.task_score or 0)
+    stands = is_same_mark(row.manual_score, row.share, row.max_score or row.task_score or 0)
     place = row.assignment, row.notebook, row.question, row.student_id, row.grade_id
     found = HandMarked(*place, row.flag, row.flagged_by)
     if not stands:

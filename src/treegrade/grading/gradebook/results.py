@@ -14,6 +14,7 @@ from treegrade.grading.course.assignment import Assignment, digest
 from treegrade.grading.course.folder import Course
 from treegrade.grading.course.master import Question
 from treegrade.grading.gradebook.adjustments import Override, Ruling, mirrored, read_overrides, read_rulings
+from treegrade.grading.gradebook.manual import details, is_same_mark
 from treegrade.grading.marking.marks import AutoGrade, Record
 from treegrade.grading.repair.receipt import read_receipt
 from treegrade.grading.repair.submitted import Work, read_work
@@ -222,6 +223,7 @@ def _read_grades(
     own_extra = {row.grade_id: row.own_extra_credit for row in db.execute(select(mirrored))}
     written = _cell_rows(tables.comments, assignment, students).where(tables.comments.c.manual_comment.is_not(None))
     comments = {(row.notebook_id, row.name): row.manual_comment for row in db.execute(written)}
+    reasons = {row.grade_id: row for row in db.execute(select(details).where(details.c.comment != ""))}
     commented = {notebook_id for notebook_id, _ in comments}
     for row in db.execute(_cell_rows(tables.grades, assignment, students)).mappings().all():
         notebook_id, name = row["notebook_id"], row["name"]
@@ -230,7 +232,9 @@ def _read_grades(
         grade = result.marks[title, name] = _grade(row, question, result.records.get(title))
         grade.extra = own_extra.get(grade.grade_id, grade.extra) or 0
         grade.override, grade.ruling = overrides.get((student, title, name)), rulings.get((title, name))
-        if notebook_id in commented:
+        if (reason := reasons.get(grade.grade_id)) and is_same_mark(grade.manual, reason.share, question.points):
+            grade.comment = reason.comment  # A test with no answer cell has no comment in nbgrader's tables.
+        elif notebook_id in commented:
             cells = dict.fromkeys((name, *question.answer_cells))
             grade.comment = "\n\n".join(filter(None, (comments.get((notebook_id, cell)) for cell in cells)))
 

@@ -15,6 +15,7 @@ from treegrade.grading.course.assignment import Assignment
 from treegrade.grading.course.folder import Course
 from treegrade.grading.gradebook import decisions, late
 from treegrade.grading.gradebook.due import DueDates, set_extension
+from treegrade.grading.gradebook.manual import given_by
 from treegrade.grading.gradebook.results import Grade, Result, results
 from treegrade.grading.repair.submitted import read_work
 from treegrade.judge.verdict import NOT_ANSWERED
@@ -76,7 +77,7 @@ def _details(course: Course, assignment: Assignment, result: Result) -> dict[str
         "assignment": assignment,
         "result": result,
         "answers": {key: _answer(graded[key[0]], grade) for key, grade in result.marks.items()},
-        "given_by": {},
+        "given_by": given_by(course, name, student),
         "attempts": attempts.kept(course, name, student),
         "installed": attempts.installed(course, name, student),
         "dates": dates,

@@ -4,6 +4,7 @@ from flask import Blueprint, Response, abort, send_file
 
 from treegrade.grading.course.database import setting
 from treegrade.grading.gradebook.adjustments import read_rulings
+from treegrade.grading.gradebook.manual import flags
 from treegrade.grading.gradebook.results import results
 from treegrade.lms.handout import write_handout
 from treegrade.web.access import current_course
@@ -30,7 +31,7 @@ def page(name: str) -> str:
         held={student: s.reason for student, s in sorted(state.scores.items()) if s.reason and not s.needs_grading},
         failures=failures,
         rulings=rulings,
-        flags=[],
+        flags=flags(course, name),
         grade_file=returned.kept_grade_file(course, name),
         address=None,
         has_exchange=course.has_exchange,

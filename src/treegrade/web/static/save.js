@@ -27,7 +27,8 @@ export async function save(url, body, { key = url, what = "Not saved" } = {}) {
   }
 }
 
-async function post(url, body) {
+/** As `save`, for a page that shows the failure in a place of its own. */
+export async function post(url, body) {
   const isForm = body instanceof FormData;
   const response = await fetch(url, {
     method: "POST",
