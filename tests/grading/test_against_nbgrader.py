@@ -52,7 +52,7 @@ def gradebook(room):
 
 def compare(ours, theirs):
     nbgrader_command(theirs, "autograde", ours.name)
-    ours.run("grade", ours.name)
+    ours.run("grade", ours.name, "--accept")
     assert gradebook(ours) == gradebook(Classroom(theirs, ours.name)) != {}
     for path in theirs.glob("autograded/*/*/*.ipynb"):
         assert outputs(ours.root / path.relative_to(theirs)) == outputs(path), path

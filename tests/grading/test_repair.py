@@ -202,3 +202,17 @@ def test_what_would_be_a_guess_is_held(course):
 def test_hidden_tests_are_not_beside_the_running_notebook(course):
     peek = f"import os\ntotal = 6 + sum({HIDDEN[::-1]!r}[::-1] in open(name).read() for name in os.listdir())"
     assert marks(graded(course, course[0].solved().set("total", peek)))[1] == 2
+
+
+def test_the_finished_copy_is_marked_whatever_lies_beside_it(course):
+    room = course[0]
+    done, wrong = room.solved().encode(), room.solved().set("total", "total = 0").encode()
+    for files in [
+        {"hw.ipynb": room.blank().add("1 + 1", after="title").encode(), "Copy of hw.ipynb": done},
+        {"hw.ipynb": room.blank().set("double", "def double(x): return 0").encode(), "hw (1).ipynb": done},
+        {"hw.ipynb": wrong, "hw_final.ipynb": done},
+        {"hw.ipynb": done, "old/hw.ipynb": wrong, "hw draft.ipynb": wrong},
+    ]:
+        assert marks(graded(course, files)) == [3, 2, None], list(files)
+    assert "could each be" in graded(course, {"hw.ipynb": wrong, "hw (1).ipynb": done}).held
+    assert "only report.pdf" in graded(course, {"report.pdf": b"%PDF"}).held

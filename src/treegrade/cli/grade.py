@@ -11,8 +11,11 @@ if TYPE_CHECKING:
     from treegrade.grading.batch import Batch
     from treegrade.grading.course.assignment import Assignment
     from treegrade.grading.course.folder import Course
+    from treegrade.grading.gradebook.names import NameRemarks
     from treegrade.grading.gradebook.results import Result
-    from treegrade.grading.marking.pipeline import Outcome
+
+
+NAMED = 100
 
 
 @click.command()
@@ -20,7 +23,8 @@ if TYPE_CHECKING:
 @click.option("--force", is_flag=True, help="Also grade work that has not changed.")
 @click.option("--jobs", "-j", type=click.IntRange(min=1), help="How many to grade at once. [default: cores + 1]")
 @click.option("--scheduler", metavar="ADDRESS", help="Grade on a Dask cluster that you trust.")
-def grade(assignments: tuple[str, ...], force: bool, jobs: int | None, scheduler: str | None) -> None:
+@click.option("--accept", is_flag=True, help="Let the marks stand on tests that your own solution fails.")
+def grade(assignments: tuple[str, ...], force: bool, jobs: int | None, scheduler: str | None, accept: bool) -> None:
     """Grade what is new or changed in submitted/.
 
     With no ASSIGNMENTS, every assignment that has submissions. Marks go into the gradebook, and
@@ -37,20 +41,26 @@ def grade(assignments: tuple[str, ...], force: bool, jobs: int | None, scheduler
         say(f"Nothing is handed in yet. Run `treegrade collect`, or put each notebook in {folder}.")
         return
     with locked(course):
-        waiting = [name for name in names if grade_assignment(course, name, force, jobs, scheduler)]
+        waiting = [name for name in names if grade_assignment(course, name, force, jobs, scheduler, accept)]
     say(f"Marks are in the gradebook, and graded notebooks in {course.directory.autograded_directory}/.")
     review = f"`treegrade review {waiting[0]}`, then " if waiting else ""
     say(f"Next: {review}`treegrade feedback`, `report` or `export` {(waiting or names)[0]}.")
 
 
 def grade_assignment(
-    course: "Course", name: str, force: bool = False, jobs: int | None = None, scheduler: str | None = None
+    course: "Course",
+    name: str,
+    force: bool = False,
+    jobs: int | None = None,
+    scheduler: str | None = None,
+    accept: bool = False,
 ) -> bool:
     """Grade and report. True if answers wait for review."""
     from treegrade.grading.batch import Batch
     from treegrade.grading.course.compile import load
-    from treegrade.grading.gradebook import late
-    from treegrade.grading.gradebook.results import results, shared_names
+    from treegrade.grading.gradebook import late, solution
+    from treegrade.grading.gradebook.names import name_remarks
+    from treegrade.grading.gradebook.results import results
     from treegrade.grading.marking import checks
 
     assignment = load(course, name)
@@ -59,8 +69,9 @@ def grade_assignment(
     before = {r.student: r.automatic for r in results(course, assignment, check_files=False)} if regrading else {}
     if batch.pending:
         _run(course, assignment, batch, jobs, scheduler)
-    else:
-        _report_solution(course, assignment, None)
+    if accept:
+        say(f"{name}: accepted {count(solution.accept(course, assignment), 'mark')} on tests that your solution fails.")
+    listing(f"{name}: your own solution fails these tests:", solution.failures(course, name))
     attention = [
         f"{student}: {why}" for student, why in (batch.refused | batch.store.unfinished).items()
     ] + late.settle(course, assignment)
@@ -74,15 +85,22 @@ def grade_assignment(
     tally = ", ".join(f"{number} {status}" for status, number in sorted(statuses.items()))
     say(f"{name}: ran {count(len(batch.pending), 'submission')}. Now {tally or 'none'}{mean}.")
     listing("Automatic marks that changed:", _changes(before, marked), most=None)
-    listing("Needs your attention:", attention + _attention(marked, shared_names(course, name, marked)), most=40)
+    listing(
+        "Needs your attention:",
+        attention + _held(marked) + _names(name_remarks(course, assignment, marked)) + _waiting(name, marked),
+        most=60,
+    )
+    listing("To mark these here, install or allow what they need, then grade again:", _needs(marked), most=20)
     return "needs review" in statuses
 
 
 def _run(course: "Course", assignment: "Assignment", batch: "Batch", jobs: int | None, scheduler: str | None) -> None:
+    from treegrade.grading.gradebook.solution import record_solution
     from treegrade.grading.marking import checks, workers
     from treegrade.grading.marking.pipeline import grade_work
+    from treegrade.grading.marking.signature import trusted
 
-    solved = checks.solved_work(course, assignment)
+    solved, own = checks.solved_work(course, assignment), trusted(assignment)
     if scheduler:
         start = partial(workers.cluster, assignment, scheduler)
         with start() as team:
@@ -90,27 +108,12 @@ def _run(course: "Course", assignment: "Assignment", batch: "Batch", jobs: int |
     else:
         start = partial(workers.local, assignment, min(jobs or workers.default_count(assignment), len(batch.pending)))
         # Run here, this also loads what the judge needs, once, before the workers fork.
-        outcome = grade_work(assignment, checks.INSTRUCTOR, solved) if solved else None
-    _report_solution(course, assignment, outcome)
+        outcome = grade_work(own, checks.INSTRUCTOR, solved) if solved else None
+    if outcome:
+        record_solution(course, assignment, outcome)
     with closing(batch.run(start)) as graded:
         for _ in progress(graded, len(batch.pending), assignment.name):
             pass
-
-
-def _report_solution(course: "Course", assignment: "Assignment", outcome: "Outcome | None") -> None:
-    """Say which tests the solution fails: in this run or, without one, in the last."""
-    from treegrade.grading.course import database
-    from treegrade.grading.marking import checks
-
-    key = f"solution/{assignment.name}"
-    with course.db.begin() as db:
-        if outcome:
-            database.put_setting(db, key, checks.solution_failures(assignment, outcome))
-        failures = database.setting(db, key) or []
-    listing(
-        f"{assignment.name}: your own solution fails these tests, so check them before you trust the marks:",
-        failures,
-    )
 
 
 def _changes(before: dict[str, float | None], marked: list["Result"]) -> list[str]:
@@ -121,22 +124,51 @@ def _changes(before: dict[str, float | None], marked: list["Result"]) -> list[st
     ]
 
 
-def _attention(marked: list["Result"], shared: dict[str, list[str]]) -> list[str]:
+def _held(marked: list["Result"]) -> list[str]:
     lines = [f"{result.student} is held: {result.reason}." for result in marked if result.status == "held"]
-    doubts, written = defaultdict(list), 0
-    for result in (result for result in marked if result.status == "needs_review"):
-        for mark in (mark for mark in result.marks.values() if mark.waiting):
-            if mark.auto_grade.earlier:
-                doubts[f"{mark.question.id} changed after you marked it"].append(result.student)
-            elif mark.auto_grade.review:
-                doubts[f"{mark.question.id} needs your decision"].append(result.student)
-            else:
-                written += 1
-    lines += [f"{what}: {some(students)}." for what, students in doubts.items()]
-    lines += [
-        f"{r.student} did not hand in {title}.ipynb." for r in marked for title, n in r.records.items() if n.absent
+    return lines + [
+        f"{result.student} did not hand in {title}.ipynb."
+        for result in marked
+        for title, record in result.records.items()
+        if record.absent
     ]
-    lines += [f'The name "{name}" is on several: {some(students)}.' for name, students in shared.items()]
+
+
+def _names(remarks: "NameRemarks") -> list[str]:
+    foreign = [f'{student} ("{name}")' for student, name in remarks.foreign.items()]
+    lines = [f"Worked with an empty name: {some(remarks.empty, NAMED)}."] if remarks.empty else []
+    lines += [f"Worked under a name that is not theirs: {some(foreign, NAMED)}."] if foreign else []
+    return lines + [f'The name "{name}" is on several: {some(who)}.' for name, who in remarks.shared.items()]
+
+
+def _waiting(name: str, marked: list["Result"]) -> list[str]:
+    from treegrade.grading.gradebook.solution import SOLUTION_FAILS
+
+    reasons, written, unaccepted = defaultdict(list), 0, 0
+    in_review = (result for result in marked if result.status == "needs_review")
+    for student, grade in ((r.student, grade) for r in in_review for grade in r.marks.values() if grade.waiting):
+        if grade.auto_grade.earlier:
+            reasons[f"{grade.question.id} changed after you marked it"].append(student)
+        elif grade.auto_grade.runs:
+            reasons[f"{grade.question.id} ran differently on their machine"].append(student)
+        elif grade.auto_grade.review == SOLUTION_FAILS:
+            unaccepted += 1
+        elif grade.auto_grade.review:
+            reasons[f"{grade.question.id} needs your decision"].append(student)
+        else:
+            written += 1
+    lines = [f"{reason}: {some(students)}." for reason, students in reasons.items()]
+    if unaccepted:
+        advice = f"Correct the tests, or let those marks stand: `treegrade grade {name} --accept`."
+        lines.append(f"On the tests that your solution fails, {count(unaccepted, 'lost mark')} must wait. {advice}")
     if missing := [result.student for result in marked if result.status == "missing"]:
         lines.append(f"Nothing from {some(missing)}.")
     return lines + ([f"{count(written, 'written answer')} to mark."] if written else [])
+
+
+def _needs(marked: list["Result"]) -> list[str]:
+    students: dict[str, dict[str, None]] = defaultdict(dict)
+    for result in marked:
+        for grade in (grade for grade in result.marks.values() if grade.auto_grade.needs and grade.manual is None):
+            students[grade.auto_grade.needs][result.student] = None
+    return [f"For {some(list(who))}, {need}." for need, who in students.items()]

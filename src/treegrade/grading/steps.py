@@ -22,8 +22,6 @@ from treegrade.grading.marking.execute import RunNotebook
 from treegrade.grading.marking.hide import hide
 from treegrade.grading.marking.marks import read_record
 from treegrade.grading.repair import submitted
-from treegrade.grading.repair.matching import Match
-from treegrade.grading.repair.rebuild import repair
 from treegrade.sandbox import folders
 
 
@@ -40,13 +38,12 @@ class Repair(NbGraderPreprocessor):
     done_by_batch = True
 
     def preprocess(self, nb: NotebookNode, resources: Any) -> tuple[NotebookNode, Any]:
-        _, assignment, _, title = _context(self, resources)
+        course, assignment, student, title = _context(self, resources)
         master = assignment.masters[title]
         try:
-            match = Match(master, submitted.cells_of(f"{title}.ipynb", nb))
-            if not match.likeness:
-                raise Held(f"{title}.ipynb does not look like the notebook that was released")
-            return repair(match), resources
+            # nbgrader follows links, so `nb` could be the solution. The folder is read again, without them.
+            chosen = pipeline.notebooks_in(assignment, submitted.read_work(course, assignment.name, student))
+            return pipeline.repaired(master, chosen.get(title)), resources
         except Held as reason:
             return pipeline.held_notebook(master, reason), resources
 
@@ -59,12 +56,11 @@ class ConfinedExecute(RunNotebook):
             return super().preprocess(nb, resources, km)
         course, assignment, student, _ = _context(self, resources)
         work = submitted.read_work(course, assignment.name, student)
-        if work.problem:
-            nb.metadata.treegrade.held = work.problem
         folder, handed_in = Path(resources["metadata"]["path"]), course.submitted(assignment.name, student)
         # nbgrader has copied the submission here, following its links, and earlier notebooks have added to it.
         files = pipeline.worth_keeping(folders.read(folder, float("inf"), 10**6))
-        for name in [name for name in files if (handed_in / name).is_symlink() and name not in assignment.files]:
+        real = handed_in.parent.resolve() / handed_in.name
+        for name in [name for name in files if (real / name).resolve() != real / name and name not in assignment.files]:
             del files[name]
             (folder / name).unlink()
         staged = {**resources, "assignment": assignment, "files": pipeline.merge(work.files, files)}

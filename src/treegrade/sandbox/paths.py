@@ -1,10 +1,10 @@
 """Paths that were right on the student's machine lead to the same file beside the notebook."""
 
 import builtins
-import contextlib
 import io
 import os
 import re
+import sys
 from collections.abc import Callable
 from functools import wraps
 from pathlib import Path
@@ -13,7 +13,6 @@ from typing import Any
 
 def follow_to(folder: Path, is_active: Callable[[], bool], namespace: dict[str, Any]) -> None:
     """While `is_active`, a path that fails is tried again by its last part. `namespace` has IPython's own `open`."""
-    stat = os.stat
 
     def beside(path: Any, error: OSError, creating: bool) -> str | None:
         if not (is_active() and isinstance(path, str | os.PathLike) and isinstance(text := os.fspath(path), str)):
@@ -24,9 +23,7 @@ def follow_to(folder: Path, is_active: Callable[[], bool], namespace: dict[str, 
         if creating:
             is_elsewhere = text.startswith(("/", "~")) and not text.startswith(str(folder))
             return str(folder / name) if is_elsewhere and isinstance(error, FileNotFoundError) else None
-        with contextlib.suppress(OSError):
-            return str(folder / name) if stat(folder / name).st_size else None
-        return None
+        return str(folder / name) if os.path.isfile(folder / name) else None  # noqa: PTH113
 
     def forgiving(function: Callable[..., Any]) -> Callable[..., Any]:
         @wraps(function)
@@ -42,13 +39,5 @@ def follow_to(folder: Path, is_active: Callable[[], bool], namespace: dict[str, 
         return attempt
 
     builtins.open, io.open, namespace["open"] = map(forgiving, (builtins.open, io.open, namespace["open"]))
-    # NumPy asks whether a file exists before it opens it.
-    os.path.exists = _or_beside(os.path.exists, beside)
-
-
-def _or_beside(exists: Callable[[Any], bool], beside: Callable[[Any, OSError, bool], str | None]) -> Any:
-    @wraps(exists)
-    def attempt(path: Any) -> bool:
-        return exists(path) or bool(beside(path, FileNotFoundError(), False))
-
-    return attempt
+    if numpy_files := sys.modules.get("numpy.lib._datasource"):  # It has its own `open`, behind `loadtxt`.
+        numpy_files.open = forgiving(numpy_files.open)  # type: ignore[attr-defined]

@@ -6,7 +6,8 @@ from pathlib import Path
 from treegrade.grading.course import database
 from treegrade.grading.course.assignment import Assignment
 from treegrade.grading.course.folder import Course
-from treegrade.grading.gradebook.results import Result, shared_names
+from treegrade.grading.gradebook.names import name_remarks
+from treegrade.grading.gradebook.results import Result
 from treegrade.web.graded_notebook import GradedNotebook, NotebookLayout
 from treegrade.web.guide import guides
 from treegrade.web.insight import Slip, lessons, standing
@@ -47,7 +48,7 @@ def write_report(
         missing=[result for result in everyone if result.status == "missing"],
         held=[result for result in everyone if result.status == "held"],
         struggling=_struggling(scored),
-        shared=shared_names(course, assignment.name, everyone),
+        shared=name_remarks(course, assignment, everyone).shared,
         labels={result.student: _label(result) for result in everyone},
     )
     path = path or course.root / "reports" / f"{assignment.name}.html"

@@ -41,6 +41,11 @@ def is_fixed(cell: NotebookNode) -> bool:
     return bool(is_locked(cell) or is_task(cell))
 
 
+def is_drawing(cell: NotebookNode) -> bool:
+    """Whether the instructor tagged this locked cell `plot`, to say that no mark depends on it."""
+    return "plot" in cell.metadata.get("tags", []) and is_fixed(cell) and not is_grade(cell)
+
+
 @dataclass(frozen=True)
 class Question:
     notebook: str
@@ -68,6 +73,14 @@ class Master:
     @property
     def cells(self) -> list[NotebookNode]:
         return list(self.released.cells)
+
+    def released_source(self, name: str) -> str:
+        """A cell as students have it, by its grade id."""
+        return self._released_sources[name]
+
+    @cached_property
+    def _released_sources(self) -> dict[str, str]:
+        return {grade_id(cell): cell.source for cell in self.cells}
 
     @property
     def kernel_name(self) -> str:

@@ -9,6 +9,8 @@ from treegrade.grading.course import database as tables
 from treegrade.grading.course.assignment import Assignment
 from treegrade.grading.course.folder import Course
 from treegrade.grading.course.master import Question
+from treegrade.grading.course.rescale import follow_points
+from treegrade.grading.gradebook import solution
 from treegrade.grading.gradebook.mirror import unmirror
 from treegrade.grading.marking.marks import AutoGrade, Record
 
@@ -22,6 +24,7 @@ class Writer:
             self.notebook_ids = {row.name: row.id for row in notebooks}
             query = select(tables.cells).where(tables.cells.c.notebook_id.in_(self.notebook_ids.values()))
             self.cells = db.execute(query).all()
+            follow_points(db, assignment.name)  # Plain nbgrader may have changed them.
 
     def save(self, student: str, records: dict[str, Record], fingerprint: str, before: dict[str, Record]) -> None:
         """`before` stands in for the stored records of work that plain nbgrader graded."""
@@ -29,7 +32,10 @@ class Writer:
             unmirror(db, self.assignment.name, student)
             _row_id(db, tables.students, id=student)
             submission = _row_id(db, tables.submissions, assignment_id=self.assignment_id, student_id=student)
+            unaccepted = solution.unaccepted(db, self.assignment)
             for title, record in records.items():
+                for question in (q for q in self.assignment.masters[title].questions if q.key in unaccepted):
+                    solution.hold(question, record.auto_grades[question.id])
                 # No mark given to readable work survives it, and one given to held work belongs to that very file.
                 for auto_grade in record.auto_grades.values() if record.held else ():
                     auto_grade.answer_digest = fingerprint[:16]
@@ -65,19 +71,44 @@ class Writer:
 def _mark(
     question: Question, now: AutoGrade, before: AutoGrade | None, grade: dict[str, Any], comment: dict[str, Any]
 ) -> None:
-    """What a marker gave belongs to the answer that they saw. It is set aside while the answer is another."""
-    given = {"marks": grade["manual_score"], "extra": grade["extra_credit"], "comment": comment.get("manual_comment")}
-    earlier = before.earlier if before and grade["needs_manual_grade"] else None
-    if given["marks"] is not None or not earlier and (given["extra"] or given["comment"]):
-        earlier = given | {"answer_digest": (before or now).answer_digest}
-    if earlier:
-        stands = earlier["answer_digest"] == now.answer_digest and (earlier["marks"] or 0) <= question.points
-        grade["manual_score"], grade["extra_credit"] = (earlier["marks"], earlier["extra"]) if stands else (None, None)
-        if comment and given["comment"] in (None, earlier["comment"]):
-            comment["manual_comment"] = earlier["comment"] if stands else None
-        now.earlier = None if stands else earlier
+    """What a marker gave belongs to what they saw. It is set aside if the answer changes or the test gives more."""
+    if given := _given(question, before or now, grade, comment):
+        stands = _stands(given, now, question)
+        grade["manual_score"], grade["extra_credit"] = (given["marks"], given["extra"]) if stands else (None, None)
+        if comment and comment.get("manual_comment") in (None, given["comment"]):
+            comment["manual_comment"] = given["comment"] if stands else None
+        # A mark by eye stood in for a test that could not decide. Once that test passes, nobody need look again.
+        is_settled = now.marks == question.points and given.get("tested", 0) is None and not question.written
+        now.earlier = None if stands or is_settled else given
     grade["auto_score"] = now.marks
-    grade["needs_manual_grade"] = grade["manual_score"] is None and (now.marks is None or now.earlier is not None)
+    waits = now.marks is None or now.earlier is not None or now.review == solution.SOLUTION_FAILS
+    grade["needs_manual_grade"] = grade["manual_score"] is None and waits
+
+
+def _given(
+    question: Question, before: AutoGrade, grade: dict[str, Any], comment: dict[str, Any]
+) -> dict[str, Any] | None:
+    """The marker's mark and comment, from the gradebook or from where they were set aside, in today's points."""
+    given = {"marks": grade["manual_score"], "extra": grade["extra_credit"], "comment": comment.get("manual_comment")}
+    earlier = before.earlier if grade["needs_manual_grade"] else None
+    if given["marks"] is not None or not earlier and (given["extra"] or given["comment"]):
+        tested = None if before.marks is None else before.marks / (before.points or question.points or 1)
+        return given | {"answer_digest": before.answer_digest, "tested": tested, "points": question.points}
+    if earlier and earlier["marks"] and earlier.get("points"):
+        scale = question.points / earlier["points"] or 1
+        return earlier | {"marks": round(earlier["marks"] * scale, 4), "points": earlier["points"] * scale}
+    return earlier
+
+
+def _stands(given: dict[str, Any], now: AutoGrade, question: Question) -> bool:
+    # Format 1 had no digest of the pictures beside the notebook, which follows the plus sign.
+    if given["answer_digest"] not in (now.answer_digest, now.answer_digest.partition("+")[0]):
+        return False
+    if given["marks"] is None:
+        return True
+    if now.marks is not None and now.marks > given["marks"] and "tested" in given:
+        return given["tested"] is not None and now.marks / question.points <= given["tested"] + 1e-3
+    return bool(given["marks"] <= question.points)
 
 
 def _row_id(db: Connection, table: Table, **key: Any) -> str:

@@ -6,19 +6,23 @@ from dataclasses import asdict
 from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
+from urllib.parse import unquote
 
-from nbformat import NotebookNode, from_dict, v4
+from nbformat import NotebookNode, from_dict
 from nbgrader.preprocessors import Execute
-from nbgrader.utils import is_solution
 
 from treegrade.errors import Held, UserError
-from treegrade.grading.course.assignment import Assignment
+from treegrade.grading.course.assignment import Assignment, digest
 from treegrade.grading.course.environment import launcher_for
 from treegrade.grading.course.folder import CONFIG
-from treegrade.grading.course.master import SETUP_CELL, grade_id, is_fixed, is_test
+from treegrade.grading.course.master import SETUP_CELL, grade_id, is_drawing, is_fixed, is_test
 from treegrade.grading.course.settings import Sandbox
-from treegrade.grading.marking.marks import read_record
-from treegrade.judge.runner import Judge, Verdict, crash
+from treegrade.grading.marking import causes, flow, forgery
+from treegrade.grading.marking.marks import AutoGrade, read_record
+from treegrade.grading.repair.metadata import Failure, cell_metadata, notebook_metadata
+from treegrade.grading.repair.saved import summary
+from treegrade.grading.repair.typed_name import name_key
+from treegrade.judge.runner import Judge
 from treegrade.judge.verdict import NOT_ANSWERED
 from treegrade.sandbox import confine, folders
 from treegrade.sandbox.folders import Files
@@ -28,7 +32,10 @@ from treegrade.sandbox.session import Session
 OUTPUTS = {"stream", "display_data", "update_display_data", "execute_result", "error", "clear_output"}
 COMMS = {"comm_open", "comm_msg"}
 MESSAGE_COST = 2000  # Bytes charged for the smallest output, so that their number is capped too.
+PATIENCE = 6  # A student's cell that finished on their machine gets this many times the usual time.
+MAX_NAMES = 3
 HURRIED = "After several time-outs, this notebook was given less time for each cell."
+NO_NAME = "The name was read with input(), and the saved notebook does not show it. So their data is not known."
 UNCONFINED = f"set `c.Sandbox.confine = False` in {CONFIG} to run students' code with all your own rights"
 
 
@@ -37,41 +44,60 @@ class RunNotebook(Execute):
 
     def preprocess(self, nb: NotebookNode, resources: Any = None, km: Any = None) -> tuple[NotebookNode, Any]:
         assignment: Assignment = resources["assignment"]
-        report, spec = nb.metadata.treegrade, nb.metadata.get("kernelspec", {})
-        is_python = spec.get("language", "python").lower() == "python"
+        is_python = nb.metadata.get("kernelspec", {}).get("language", "python").lower() == "python"
         if assignment.policy.confine and (why := confine.unavailable() if is_python else "it is not Python"):
             raise UserError(
                 f"{assignment.name} cannot be confined here: {why}. Grade Python notebooks on a recent Linux "
                 f"(WSL 2, a container or a virtual machine will do), or {UNCONFINED}."
             )
-        as_saved = report.pop("as_saved", None)
-        if report.get("held") or report.get("absent"):
+        about = notebook_metadata(nb)
+        as_saved, greeted, self.typed_names = (
+            about.pop("as_saved", []),
+            about.pop("greeted", []),
+            about.pop("typed", []),
+        )
+        if about.get("held") or about.get("absent"):
             return nb, resources
+        _note_pictures(nb, resources["files"])
         if not is_python:
             folders.write(Path(resources["metadata"]["path"]), resources["files"])
             return super().preprocess(nb, resources, km)
-
         self.master = assignment.masters[resources["nbgrader"]["notebook"]]
-        other = from_dict({**nb, "cells": as_saved}) if as_saved else None
-        resources["written"] = self._run_notebook(nb, resources)
-        # Repair is there to help. If the notebook did better as the student left it, that run counts.
-        if other and (lost := self._marks_lost(nb)):
-            written = self._run_notebook(other, resources)
-            if self._marks_lost(other) < lost:
-                other.metadata.treegrade.notes.append(
-                    "It did better in the order in which it was saved, so that counts."
-                )
-                nb, resources["written"] = other, written
+        nb, resources["written"] = self._best_run(nb, as_saved, greeted if self.master.judged else [], resources)
         return nb, resources
+
+    def _best_run(
+        self, nb: NotebookNode, as_saved: list[NotebookNode], greeted: list[str], resources: Any
+    ) -> tuple[NotebookNode, Files]:
+        """Run on the data that the student saw. While marks are lost, try their other names and their own order."""
+        runs = [self._run_notebook(nb, greeted[0] if greeted else None, resources)]
+        first = notebook_metadata(runs[0][0])["name"]
+        others = {
+            name_key(name): name for name in (*greeted, self.own_name) if name_key(name) not in ("", name_key(first))
+        }
+        retries = [
+            (nb, name, f'It did better on the data for the name "{name}", so that counts.') for name in others.values()
+        ]
+        if as_saved:
+            reordered = NotebookNode({**nb, "cells": as_saved})
+            retries.insert(0, (reordered, first, "It did better in the order in which it was saved, so that counts."))
+        for notebook, name, note in retries[:MAX_NAMES]:
+            if not (lost := self._marks_lost(runs[-1][0])):
+                break
+            if self._marks_lost((run := self._run_notebook(notebook, name, resources))[0]) < lost:
+                notebook_metadata(run[0])["notes"].append(note)
+                runs.append(run)
+        return runs[-1]
 
     def _marks_lost(self, nb: NotebookNode) -> float:
         auto_grades = read_record(self.master, nb).auto_grades
         return sum(q.points - (auto_grades[q.id].marks or 0) for q in self.master.questions if not q.written)
 
-    def _run_notebook(self, nb: NotebookNode, resources: Any) -> Files:
-        """Returns the files that it wrote."""
+    def _run_notebook(self, original: NotebookNode, name: str | None, resources: Any) -> tuple[NotebookNode, Files]:
+        """Run a copy under this `name`, or else under its own. Returns it, and the files that it wrote."""
         assignment, limits = resources["assignment"], Sandbox(config=self.config)
-        self.nb = nb
+        self.nb = nb = from_dict(original)
+        self.forced_name, self.own_name, self.name_is_unknown = name, "", False
         self.record_timing = self.store_widget_state = False
         self.reset_execution_trackers()
         # Output widgets report back to their kernel, which has no use for it.
@@ -81,45 +107,101 @@ class RunNotebook(Execute):
         kernels = launcher_for(self.kernel_name or self.master.kernel_name)
         self.session = Session(kernels, assignment.policy, resources["files"], limits.seconds)
         self.judge = Judge(
-            lambda variable, call: self.session.ask(variable, call, self.seconds),
+            self._ask,
             assignment.files.__getitem__,
             self.master.sources.get(SETUP_CELL, ""),
             assignment.secret,
             "\n".join(cell.source for cell in nb.cells if not is_test(cell)),
             assignment.checks,
+            resources["nbgrader"]["student"],
         )
+        self.asked: dict[str, dict[str, Any]] = {}
+        written: Files = {}
         try:
             for index, cell in enumerate(nb.cells):
                 self.preprocess_cell(cell, resources, index)
-            return self.session.new_files()
+            written = self.session.new_files()
         except Held as reason:
-            nb.metadata.treegrade.held = str(reason)
-            return {}
+            notebook_metadata(nb)["held"] = str(reason)
         finally:
             self.session.close()
-            nb.metadata.treegrade.name = " ".join(str(self.judge.name).split())[:100]
+        notebook_metadata(nb)["name"] = " ".join(str(self.judge.name).split())[:100]
+        own_files = {name: own for name, own in resources["files"].items() if assignment.files.get(name) != own}
+        forgery.flag(self.master, nb, own_files)
+        self._show_verdicts()
+        return nb, written
 
     def preprocess_cell(self, cell: NotebookNode, resources: Any, index: int) -> tuple[NotebookNode, Any]:
-        name = grade_id(cell)
+        name, pictures = grade_id(cell), cell_metadata(cell).pop("pictures", [])
         if cell.cell_type != "code" or not cell.source.strip():
             return cell, resources
         if self.skip_cells_with_tag in cell.metadata.get("tags", []):
             return cell, resources
+        if is_drawing(cell) and not self._is_needed(cell.source, index):
+            cell.outputs = [
+                from_dict({"output_type": "display_data", "data": data, "metadata": {}}) for data in pictures
+            ]
+            return cell, resources
         self.seconds = self._get_timeout(cell)
         self.code_cells_executed += 1
         if name == SETUP_CELL and self.master.judged:
-            self.judge.read_name()
+            self._settle_name()
         if name in self.master.judged:
             self._judge(cell, index)
         else:
-            self._run(cell, index)
+            self._run(cell, cell.source, index)
         cell.execution_count = self.code_cells_executed
         if self.session.cut_short and is_test(cell):
-            cell.metadata.setdefault("treegrade", NotebookNode())["doubt"] = HURRIED
+            cell_metadata(cell)["doubt"] = HURRIED
         return cell, resources
 
-    def _run(self, cell: NotebookNode, index: int) -> None:
+    def _is_needed(self, source: str, index: int) -> bool:
+        """Whether a later cell uses a variable that this source is the first to set."""
+        if not (own := flow.set_by(source)):
+            return False
+        earlier, later = (
+            [cell.source for cell in cells if cell.cell_type == "code" and not is_drawing(cell)]
+            for cells in (self.nb.cells[:index], self.nb.cells[index + 1 :])
+        )
+        own = own.difference(*map(flow.set_by, earlier))
+        for other in later:
+            if own & (flow.used_by(other) - flow.set_by(other)):
+                return True
+            own -= flow.set_by(other)
+        return False
+
+    def _settle_name(self) -> None:
+        """Just before the set-up cell, so that the kernel and the judge build the same data."""
+        self.judge.read_name()
+        self.own_name = str(self.judge.name) or next(iter(self.typed_names), "")
+        name = self.own_name if self.forced_name is None else self.forced_name
+        errors = (failure["error"] for cell in self.nb.cells for failure in cell_metadata(cell).get("failures", []))
+        self.name_is_unknown = not name and "StdinNotImplementedError" in errors
+        if name_key(name) != name_key(str(self.judge.name)):
+            self.judge.name = name
+            self.session.run(f"NAME = {name!r}", "given", self.seconds, lambda *message: None)
+
+    def _run(self, cell: NotebookNode, source: str, index: int) -> None:
         cell.outputs, self.clear_before_next_output = [], False
+        about, role = cell_metadata(cell), "test" if is_test(cell) else "given" if is_fixed(cell) else "student"
+        seconds, printed = self.seconds, None
+        if role == "student" and (saved := about.get("saved")) and not _stopped_early(saved["error"]):
+            seconds, printed = seconds and seconds * PATIENCE, saved["text"]
+        reply = self.session.run(source, role, seconds, self._listener(cell, index), printed)
+        self.output_hook_stack.clear()
+        if failures := _failures(reply):
+            about["failures"] = failures
+        if "error" in reply:
+            error, message = failures[-1]["error"], failures[-1]["message"]
+            content = {"status": "error", "ename": error, "evalue": message, "traceback": [f"{error}: {message}"]}
+            self.on_cell_executed(cell=cell, execute_reply={"content": content})
+        if reply.get("random"):
+            about["random"] = True
+        if "saved" in about:
+            about["ours"] = summary(cell.outputs)
+
+    def _listener(self, cell: NotebookNode, index: int) -> Any:
+        """Turns the kernel's messages into the cell's outputs, up to a limit."""
         room, essentials = min(self.room, self.cell_room), {"error", "execute_result", "stderr"}
 
         def receive(kind: str, content: dict[str, Any], size: int) -> None:
@@ -134,50 +216,75 @@ class RunNotebook(Execute):
                     content = _in_brief(content)
                 if kind in OUTPUTS | COMMS:
                     header = {"msg_type": kind}
-                    message = {
-                        **header,
-                        "header": header,
-                        "parent_header": {"msg_id": "cell"},
-                        "content": content,
-                    }
+                    message = {**header, "header": header, "parent_header": {"msg_id": "cell"}, "content": content}
                     self.process_message(message, cell, index)
 
-        role = "test" if is_test(cell) else "given" if is_fixed(cell) else "student"
-        reply = self.session.run(cell.source, role, self.seconds, receive)
-        self.output_hook_stack.clear()
-        if "error" in reply:
-            error, message = str(reply["error"])[:100], str(reply.get("message"))[:1000]
-            content = {
-                "status": "error",
-                "ename": error,
-                "evalue": message,
-                "traceback": [f"{error}: {message}"],
-            }
-            self.on_cell_executed(cell=cell, execute_reply={"content": content})
+        return receive
+
+    def _ask(self, variable: str, call: Any) -> dict[str, Any]:
+        reply = self.session.ask(variable, call, self.seconds)
+        self.asked[variable.split(".")[0]] = reply
+        return reply
 
     def _judge(self, cell: NotebookNode, index: int) -> None:
-        name = grade_id(cell)
-        self_check = next(given.source for given in self.master.cells if grade_id(given) == name)
-        # It decides nothing, but it ran for the student, whose later cells may use what it set.
-        self.session.run(self_check, "given", self.seconds, lambda *message: None)
-        verdict = self.judge.judge(self.master.judged[name])
-        if verdict.mistake == NOT_ANSWERED and (error := self._error_in_answer(name)):
-            mistake = crash("Your answer cell", error.ename, error.evalue)
-            verdict.mistake, verdict.hint = mistake.name, mistake.hint
-        cell.metadata.treegrade = from_dict({"verdict": asdict(verdict)})
-        cell.outputs = _verdict_outputs(verdict, float(cell.metadata.nbgrader.points), self.code_cells_executed)
+        """The self-check decides nothing. It runs only for later cells, or to be compared with the saved run."""
+        name, about = grade_id(cell), cell_metadata(cell)
+        self_check = self.master.released_source(name)
+        if has_run := self._is_needed(self_check, index):
+            self._run(cell, self_check, index)
+        self.asked = {}
+        verdict = self.judge.judge(self.master.judged[name], self.seconds)
+        about["verdict"], about["asked"] = from_dict(asdict(verdict)), list(self.asked)
+        if verdict.credit == 1:
+            return
+        if not has_run and "saved" in about and not about["saved"]["error"]:
+            self._run(cell, self_check, index)
+        crashes = [failure for reply in self.asked.values() for failure in _failures(reply)]
+        empty = [variable for variable, reply in self.asked.items() if _is_empty(reply)]
+        about["lacking"] = [*empty, *(name for failure in crashes for name in causes.undefined(failure))]
+        about["crashes"] = crashes
+        if self.name_is_unknown and verdict.mistake != NOT_ANSWERED:
+            about["doubt"] = NO_NAME
 
-    def _error_in_answer(self, test: str) -> NotebookNode | None:
-        [question] = (question for question in self.master.questions if question.id == test)
-        cells = (cell for cell in self.nb.cells if is_solution(cell) and grade_id(cell) in question.answer_cells)
-        errors = (
-            output
-            for cell in cells
-            if not cell.metadata.treegrade.blank
-            for output in cell.get("outputs", [])
-            if output.output_type == "error" and output.ename != "NotImplementedError"
+    def _show_verdicts(self) -> None:
+        judged = [cell for cell in self.nb.cells if "verdict" in cell_metadata(cell)]
+        auto_grades = read_record(self.master, self.nb).auto_grades if judged else {}
+        for cell in judged:
+            cell.outputs = _verdict_outputs(auto_grades[grade_id(cell)], cell.execution_count)
+
+
+def _note_pictures(nb: NotebookNode, files: Files) -> None:
+    """A picture beside the notebook is part of the written answer that shows it."""
+    pictures = [name for name in files if name.lower().endswith((".png", ".jpg", ".jpeg", ".gif", ".svg", ".webp"))]
+    for cell in (cell for cell in nb.cells if pictures and cell.cell_type == "markdown" and not is_fixed(cell)):
+        text = unquote(cell.source)
+        if ("![" in text or "<img" in text) and (shown := {name: files[name] for name in pictures if name in text}):
+            cell_metadata(cell)["files_digest"] = digest(shown)[:16]
+
+
+def _stopped_early(error: str) -> bool:
+    """Whether a saved error could be the same that stops the cell here."""
+    kinds = ("KeyboardInterrupt", "ModuleNotFoundError", "ImportError", "ExecutableNotFound", *causes.SYNTAX_ERRORS)
+    return error in kinds or bool(re.search("File|Permission|OS|Directory|URL|HTTP|Connection|Stdin", error))
+
+
+def _is_empty(reply: dict[str, Any]) -> bool:
+    return "missing" in reply or ("value" in reply and reply["value"] in (None, "") and not reply.get("printed"))
+
+
+def _failures(reply: dict[str, Any]) -> list[Failure]:
+    """The reply comes from the kernel, and may hold anything."""
+    skipped = reply.get("skipped")
+    found = [(each, True) for each in skipped[:20] if isinstance(each, dict)] if isinstance(skipped, list) else []
+    return [
+        Failure(
+            error=str(each.get("error"))[:100],
+            message=str(each.get("message"))[:1000],
+            step=max(step, 0) if isinstance(step := each.get("step"), int) else 0,
+            skipped=was_skipped,
         )
-        return next(errors, None)
+        for each, was_skipped in found + [(reply, False)] * ("error" in reply)
+    ]
 
 
 def _in_brief(content: dict[str, Any]) -> dict[str, Any]:
@@ -186,13 +293,13 @@ def _in_brief(content: dict[str, Any]) -> dict[str, Any]:
     return brief | {"traceback": [], "data": {"text/plain": value}, "metadata": {}, "execution_count": None}
 
 
-def _verdict_outputs(verdict: Verdict, points: float, count: int) -> list[NotebookNode]:
+def _verdict_outputs(auto_grade: AutoGrade, count: int) -> list[NotebookNode]:
     """The verdict in words for Formgrader, then as the number that nbgrader reads as partial credit."""
-    if verdict.credit is None:
-        return [v4.new_output("stream", name="stderr", text="This answer waits for the instructor.\n")]
-    words = re.sub(r"^\. ", "", f"{verdict.mistake}. {verdict.hint}").strip() or "Correct."
-    marks = str(round(points * verdict.credit, 4))
+    if auto_grade.marks is None:
+        return [NotebookNode(output_type="stream", name="stderr", text="This answer waits for the instructor.\n")]
+    words = re.sub(r"^\. ", "", f"{auto_grade.mistake}. {auto_grade.hint}").strip() or "Correct."
+    result = {"data": {"text/plain": str(float(auto_grade.marks))}, "metadata": {}, "execution_count": count}
     return [
-        v4.new_output("stream", name="stdout", text=f"{words}\n"),
-        v4.new_output("execute_result", {"text/plain": marks}, execution_count=count),
+        from_dict({"output_type": "stream", "name": "stdout", "text": f"{words}\n"}),
+        from_dict({"output_type": "execute_result", **result}),
     ]

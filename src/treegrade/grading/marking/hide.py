@@ -1,6 +1,7 @@
 """Keeps hidden tests and mark schemes out of what goes back to students."""
 
 import builtins
+import re
 
 from nbformat import NotebookNode, v4
 from nbgrader.utils import is_grade
@@ -51,3 +52,17 @@ def _in_place_of(outputs: list[NotebookNode]) -> NotebookNode:
     errors = (output.ename for output in outputs if output.output_type == "error")
     stopped = "".join(f"Stopped with {name if name in KNOWN_ERRORS else 'an error'}. " for name in list(errors)[:1])
     return v4.new_output("stream", name="stdout", text=f"{stopped}Output that could show a hidden test is left out.\n")
+
+
+def printed_reason(master: Master, cells: list[NotebookNode]) -> str:
+    """What the test that ends `cells` printed about its partial credit, as far as it cannot quote a hidden test.
+
+    A line is kept if students can read all its words in the released cell.
+    """
+    known = set(re.findall(r"[^\W\d]+", master.released_source(grade_id(cells[-1]))))
+    printed = "".join(output.text for output in cells[-1].outputs if output.get("name") == "stdout")
+    lines = (line.strip() for line in printed.splitlines() if 0 < len(line.strip()) <= 300)
+    kept = [
+        line for line in lines if known.issuperset(re.findall(r"[^\W\d]+", line)) and sum(map(str.isdigit, line)) <= 24
+    ]
+    return "\n\n".join(kept[:5])

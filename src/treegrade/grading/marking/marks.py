@@ -6,10 +6,14 @@ from typing import Any
 from nbformat import NotebookNode
 from nbgrader.utils import determine_grade, is_solution, is_task
 
-from treegrade.grading.course.master import Master, Question, grade_id, text_digest
+from treegrade.grading.course.master import Master, Question, grade_id, is_test, text_digest
+from treegrade.grading.marking import causes, witness
+from treegrade.grading.marking.hide import printed_reason
+from treegrade.grading.repair.metadata import cell_metadata, notebook_metadata
 from treegrade.judge.verdict import NOT_ANSWERED
 
 STORED_GRADES = "findings"  # The key of `Record.auto_grades` in the gradebook.
+MAX_RUNS = 4  # Cells for which both runs are kept.
 MAX_ANSWER = 20_000  # Characters kept for review and reports. The notebook has the rest.
 
 
@@ -26,7 +30,8 @@ class AutoGrade:
     answer_digest: str = ""
     values: dict[str, str] = field(default_factory=dict)
     facts: dict[str, Any] = field(default_factory=dict)
-    # A manual mark that was given to another version of the answer: `marks`, `extra`, `comment` and `answer_digest`.
+    # A manual mark given to another version of the answer: its `marks`, `extra`, `comment` and `answer_digest`,
+    # the question's `points` then, and the share of them that the test gave (`tested`).
     earlier: dict[str, Any] | None = None
     cause: str = ""  # The id of the cell where the failure began, if that is not the test itself.
     # The cells that behaved otherwise for the student: each one's `cell` id, `source`, `saved` output and `ours`.
@@ -60,62 +65,114 @@ class Record:
 
 
 def read_record(master: Master, notebook: NotebookNode) -> Record:
-    report = notebook.metadata.get("treegrade", {})
+    about, parts = notebook_metadata(notebook), _answer_parts(notebook)
     cells = {grade_id(cell): cell for cell in notebook.cells}
-    parts: dict[str, list[NotebookNode]] = {name: [] for name in cells}
-    for cell in notebook.cells:
-        ours = cell.metadata.get("treegrade", {})
-        if is_solution(cell) and not ours.get("blank"):
-            parts[grade_id(cell)].append(cell)
-        elif ours.get("added"):
-            parts[ours["answers"]] = [*parts.get(ours["answers"], []), cell]
-    everything = [cell for own in parts.values() for cell in own]
-
     auto_grades = {}
     for question in master.questions:
-        cell = cells[question.id]
         # A task, or a test with no answer cell of its own, is about the notebook as a whole.
-        whole = is_task(cell) or not question.answer_cells
-        own = everything if whole else [part for name in question.answer_cells for part in parts[name]]
-        doubts = (
-            cells[name].metadata.get("treegrade", {}).get("doubt") for name in (*question.answer_cells, question.id)
-        )
-        if report.get("held"):
+        is_whole = is_task(cells[question.id]) or not question.answer_cells
+        own = [part for name in (parts if is_whole else question.answer_cells) for part in parts[name]]
+        if about.get("held"):
             auto_grade = AutoGrade()
-        elif report.get("absent"):
+        elif about.get("absent"):
             auto_grade = AutoGrade(0, NOT_ANSWERED)
         else:
-            auto_grade = _auto_grade(question, cell, answered=bool(own) or whole)
-            if (doubt := next(filter(None, doubts), "")) and auto_grade.marks != question.points:
-                auto_grade = AutoGrade(review=doubt)
+            auto_grade = _auto_grade(question, cells[question.id], answered=bool(own) or is_whole)
+            auto_grade = _look_closer(master, notebook, question, auto_grade, answered=bool(own) or is_whole)
         text = "\n\n".join(part.source.strip() for part in own)
-        pictures = [part.attachments for part in own if part.get("attachments")]
-        auto_grade.answer = "" if whole else text[:MAX_ANSWER]
-        auto_grade.answer_digest = text_digest(f"{text}{pictures or ''}")
+        auto_grade.answer = "" if is_whole else text[:MAX_ANSWER]
+        auto_grade.answer_digest, auto_grade.points = _answer_digest(text, own), question.points
         auto_grades[question.id] = auto_grade
-    unanswered = [name for name, cell in cells.items() if is_solution(cell) and not parts[name]]
     return Record(
         auto_grades,
-        held=report.get("held", ""),
-        absent=report.get("absent", False),
-        notes=list(report.get("notes", [])),
-        name=report.get("name", ""),
-        unanswered=unanswered,
+        held=about.get("held", ""),
+        absent=about.get("absent", False),
+        notes=list(about.get("notes", [])),
+        name=about.get("name", ""),
+        unanswered=[name for name, cell in cells.items() if is_solution(cell) and not parts[name]],
     )
+
+
+def _answer_digest(text: str, parts: list[NotebookNode]) -> str:
+    pasted = [part.attachments for part in parts if part.get("attachments")]
+    beside = "".join(cell_metadata(part).get("files_digest", "") for part in parts)
+    return text_digest(f"{text}{pasted or ''}") + (f"+{text_digest(beside)}" if beside else "")
+
+
+def _answer_parts(notebook: NotebookNode) -> dict[str, list[NotebookNode]]:
+    """What the student wrote, by the id of its answer cell. Cells that belong to no answer are under ""."""
+    parts: dict[str, list[NotebookNode]] = {grade_id(cell): [] for cell in notebook.cells}
+    for cell in notebook.cells:
+        about = cell_metadata(cell)
+        if is_solution(cell) and not about.get("blank"):
+            parts[grade_id(cell)].append(cell)
+        elif about.get("added"):
+            parts.setdefault(about["answers"], []).append(cell)
+    return parts
 
 
 def _auto_grade(question: Question, cell: NotebookNode, answered: bool) -> AutoGrade:
     if question.written:
         return AutoGrade() if answered else AutoGrade(0, NOT_ANSWERED)
-    if verdict := cell.metadata.get("treegrade", {}).get("verdict"):
+    if verdict := cell_metadata(cell).get("verdict"):
         words = {key: value for key, value in verdict.items() if key != "credit"}
         return AutoGrade(None if verdict["credit"] is None else round(verdict["credit"] * question.points, 4), **words)
     try:
         marks, _ = determine_grade(cell)
     except (ValueError, KeyError):
         return AutoGrade(review="The test's result is more than its points.")
-    if marks == question.points:
+    errors = [output.ename for output in cell.outputs if output.output_type == "error"]
+    if marks == question.points and not errors:
         return AutoGrade(marks)
-    errors = (output.ename for output in cell.outputs if output.output_type == "error")
-    error = next(errors, "Partly right" if marks else "Failed the test")
+    error = errors[0] if errors else "Partly right" if marks else "Failed the test"
     return AutoGrade(marks, error[:100] if answered and error != "NotImplementedError" else NOT_ANSWERED)
+
+
+def _look_closer(
+    master: Master, notebook: NotebookNode, question: Question, found: AutoGrade, answered: bool
+) -> AutoGrade:
+    """Marks that were earned may be forged, and marks that were lost may be our fault."""
+    at = next(at for at, cell in enumerate(notebook.cells) if grade_id(cell) == question.id)
+    if found.marks and (forged := cell_metadata(notebook.cells[at]).get("forged")):
+        return AutoGrade(review=f"The test gave {found.marks:g}, but the student's code {forged}.")
+    if found.marks == question.points:
+        return found
+    about = (cell_metadata(cell) for cell in notebook.cells if grade_id(cell) in (*question.answer_cells, question.id))
+    if doubt := next(filter(None, (each.get("doubt") for each in about)), ""):
+        return AutoGrade(review=doubt)
+    if question.written:
+        return found
+    cells = [cell for cell in notebook.cells[: at + 1] if cell.cell_type == "code"]
+    _name_cause(master, question, cells, found, answered)
+    return _hear_witness(master, cells, found) if answered else found
+
+
+def _name_cause(
+    master: Master, question: Question, cells: list[NotebookNode], found: AutoGrade, answered: bool
+) -> None:
+    """`cells` end with the question's test."""
+    test = cells[-1]
+    cause = causes.first_cause(cells[:-1], causes.lacking(test)) if answered and found.marks is not None else None
+    if cause:
+        seen = "\n".join(master.released_source(grade_id(c)) if is_test(c) else c.source for c in cells)
+        found.mistake, found.hint = causes.describe(cause, question.answer_cells, seen)
+        found.cause, found.reteach = cause.id, ""
+    elif found.marks and question.id not in master.judged:
+        found.hint = printed_reason(master, cells)
+    failures = [cause.failure] if cause else cell_metadata(test).get("crashes", cell_metadata(test).get("failures", []))
+    found.needs = next((witness.remedy(failure) for failure in failures if causes.missing_module(failure)), "")
+
+
+def _hear_witness(master: Master, cells: list[NotebookNode], found: AutoGrade) -> AutoGrade:
+    """The question waits if the saved notebook shows that a cell behind it behaved otherwise."""
+    differing = list(witness.differences(master, cells))[:MAX_RUNS]
+    if not differing:
+        return found
+    here = found.review or f"Here it earned {found.marks:g} ({found.mistake or 'failed the test'})."
+    return AutoGrade(
+        review=f"This ran differently on the student's machine. {here}",
+        values=found.values,
+        runs=[witness.both_runs(master, cell) for cell, _ in differing],
+        needs=next(filter(None, (witness.remedy(failure) for _, failure in differing if failure)), found.needs),
+        error=found.error,
+    )

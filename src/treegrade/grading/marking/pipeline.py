@@ -16,15 +16,16 @@ from nbgrader.converters import Autograde
 from treegrade.errors import Held, UserError
 from treegrade.grading.course.assignment import Assignment
 from treegrade.grading.course.compile import step_class
+from treegrade.grading.course.environment import launcher_for
 from treegrade.grading.course.folder import quiet
 from treegrade.grading.course.master import Master
 from treegrade.grading.course.settings import Sandbox
 from treegrade.grading.marking.disarm import disarm
-from treegrade.grading.marking.execute import RunNotebook, launcher_for
+from treegrade.grading.marking.execute import RunNotebook
 from treegrade.grading.marking.marks import Record, read_record
 from treegrade.grading.marking.signature import is_from_form, trusted
-from treegrade.grading.repair import submitted
-from treegrade.grading.repair.matching import Match
+from treegrade.grading.repair.choice import Choice, choose, what_arrived
+from treegrade.grading.repair.metadata import notebook_metadata
 from treegrade.grading.repair.rebuild import blank, repair
 from treegrade.grading.repair.submitted import RECEIPTS, Work
 from treegrade.sandbox.folders import Files
@@ -116,7 +117,7 @@ def worth_keeping(files: Files) -> Files:
 
 def held_notebook(master: Master, reason: object) -> NotebookNode:
     notebook = blank(master)
-    notebook.metadata.treegrade.held = str(reason)
+    notebook_metadata(notebook)["held"] = str(reason)
     return notebook
 
 
@@ -127,16 +128,21 @@ def held(assignment: Assignment, reason: object) -> Outcome:
     return outcome
 
 
+def notebooks_in(assignment: Assignment, work: Work) -> dict[str, Choice]:
+    """Raises Held if there is none."""
+    if work.problem:
+        raise Held(work.problem)
+    chosen = choose(assignment.masters.values(), work.files, Sandbox(config=assignment.config).notebook_mb)
+    if not chosen:
+        raise Held(what_arrived({name: own for name, own in work.files.items() if name not in assignment.files}))
+    return chosen
+
+
 def grade_work(assignment: Assignment, student: str, work: Work) -> Outcome:
     if is_from_form(assignment, work):
         assignment = trusted(assignment)
     try:
-        if work.problem:
-            raise Held(work.problem)
-        limit = Sandbox(config=assignment.config).notebook_mb
-        if not (chosen := submitted.choose(assignment.masters.values(), work.files, limit)):
-            raise Held("the folder holds no notebook")
-        return _grade(assignment, student, work, chosen)
+        return _grade(assignment, student, work, notebooks_in(assignment, work))
     except Exception as error:
         # A fault of the machine or the course stops the batch. Anything else is about this one submission.
         if isinstance(error, UserError) or getattr(error, "errno", None) in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
@@ -145,11 +151,11 @@ def grade_work(assignment: Assignment, student: str, work: Work) -> Outcome:
         return held(assignment, reason)
 
 
-def _grade(assignment: Assignment, student: str, work: Work, chosen: dict[str, tuple[str, Match] | Held]) -> Outcome:
+def _grade(assignment: Assignment, student: str, work: Work, chosen: dict[str, Choice]) -> Outcome:
     steps, _ = configured_steps(assignment)
     files, outcome = files_to_run_with(assignment, work.files), Outcome()
     for title, master in assignment.masters.items():
-        notebook = _repaired(master, chosen.get(title))
+        notebook = repaired(master, chosen.get(title))
         with tempfile.TemporaryDirectory(dir=launcher_for("").home) as workspace:
             resources = resources_for(assignment, student, title, Path(workspace))
             resources["files"] = files
@@ -160,17 +166,17 @@ def _grade(assignment: Assignment, student: str, work: Work, chosen: dict[str, t
     return outcome
 
 
-def _repaired(master: Master, found: tuple[str, Match] | Held | None) -> NotebookNode:
+def repaired(master: Master, found: Choice | None) -> NotebookNode:
     if isinstance(found, Held):
         return held_notebook(master, found)
     if found is None:
         notebook = blank(master)
-        notebook.metadata.treegrade.update(absent=True, notes=[f"{master.name}.ipynb was not handed in."])
+        notebook_metadata(notebook).update({"absent": True, "notes": [f"{master.name}.ipynb was not handed in."]})
         return notebook
     name, match = found
     notebook = repair(match)
     if name != f"{master.name}.ipynb":
-        notebook.metadata.treegrade.notes.append(f"{name} was marked as {master.name}.ipynb.")
+        notebook_metadata(notebook)["notes"].append(f"{name} was marked as {master.name}.ipynb.")
     return notebook
 
 

@@ -13,6 +13,7 @@ from rapidfuzz import fuzz
 
 from treegrade.grading.course.master import Master, grade_id, is_fixed, is_test, text_digest, tidy
 from treegrade.grading.repair import names
+from treegrade.grading.repair.metadata import CellRun
 
 ALIKE = 80  # Percent.
 
@@ -29,6 +30,8 @@ class Cell:
     ids: tuple[str, ...] = ()
     grade_id: str = ""
     attachments: dict[str, dict[str, str]] = field(default_factory=dict)
+    saved: CellRun | None = None
+    pictures: list[dict[str, str]] = field(default_factory=list)  # The plots in its saved outputs.
 
     @cached_property
     def text(self) -> str:
@@ -127,7 +130,10 @@ class Match:
                 yield list(range(left + 1, right)), [own for own in free if start < own < end]
 
     def is_blank(self, at: int) -> bool:
-        return at not in self.place or self.cells[self.place[at]].text in ("", self.texts[at])
+        if at not in self.place or (text := self.cells[self.place[at]].text) in ("", self.texts[at]):
+            return True
+        # An answer cell may still hold the placeholder of an earlier release.
+        return at in self.answers and text_digest(text) in self.master.earlier_texts
 
     @cached_property
     def added(self) -> list[int]:
@@ -147,10 +153,6 @@ class Match:
     @property
     def attempted(self) -> bool:
         return bool(self.added) or not all(map(self.is_blank, self.answers))
-
-    @property
-    def text(self) -> tuple[str, ...]:
-        return tuple(cell.text for cell in self.cells if cell.text)
 
     @cached_property
     def likeness(self) -> float:

@@ -13,6 +13,15 @@ class CellRun(TypedDict):
     text: str  # What it printed and displayed, without warnings.
 
 
+class Failure(TypedDict):
+    """An error in our run of a cell."""
+
+    error: str
+    message: str
+    step: int  # Which of the cell's statements raised it.
+    skipped: bool  # The statements after that one still ran.
+
+
 class CellMetadata(TypedDict, total=False):
     added: bool  # The student added this cell.
     answers: str  # The id of the answer cell that an added cell is part of.
@@ -22,7 +31,12 @@ class CellMetadata(TypedDict, total=False):
     saved: CellRun  # Its run as the student saved it. Absent if they did not run it.
     pictures: list[dict[str, Any]]  # The plots in that run. Dropped after grading.
     ours: CellRun
-    unfinished: list[str]  # The variables that an error kept it from setting.
+    failures: list[Failure]
+    asked: list[str]  # The variables that a judged test asked for.
+    lacking: list[str]  # Those that it, or the function that it called, did not find.
+    crashes: list[Failure]  # The errors in the functions that it called.
+    files_digest: str  # Of the pictures beside the notebook that this cell shows.
+    forged: str  # How the student's code could have fooled this test.
     random: bool  # It drew random numbers with no seed of its own.
 
 
@@ -31,7 +45,8 @@ class NotebookMetadata(TypedDict, total=False):
     absent: bool
     notes: list[str]  # Repairs, in words for the student.
     name: str  # The NAME that it was judged under.
-    names: list[str]  # Other names that the student's copy shows. Dropped after grading.
+    greeted: list[str]  # The names that the saved set-up cell greeted. Dropped after grading.
+    typed: list[str]  # The names that the code spells out. Dropped after grading.
     as_saved: list[NotebookNode]  # The cells in the student's order, if repair changed it. Dropped after grading.
 
 

@@ -12,13 +12,17 @@ _SCOPES = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
 _HIDDEN_SCOPES = (ast.Lambda, ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp)
 
 
+def without_magics(source: str) -> str:
+    return _MAGIC.sub(r"\1pass", source)
+
+
 def statements(source: str) -> tuple[ast.stmt, ...]:
     """Empty if the cell is not valid Python, or is too long to be worth parsing."""
     if len(source) > MAX_SOURCE:
         return ()
     try:
         with warnings.catch_warnings(action="ignore"):
-            return tuple(ast.parse(_MAGIC.sub(r"\1pass", source)).body)
+            return tuple(ast.parse(without_magics(source)).body)
     except (SyntaxError, ValueError, RecursionError, MemoryError):
         return ()
 

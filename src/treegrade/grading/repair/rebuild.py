@@ -7,8 +7,10 @@ import nbformat
 from nbformat import NotebookNode
 from nbgrader.utils import is_solution
 
-from treegrade.grading.course.master import Master, grade_id, is_fixed
+from treegrade.grading.course.master import Master, grade_id, is_drawing, is_fixed
+from treegrade.grading.repair import typed_name
 from treegrade.grading.repair.matching import Cell, Match, unfenced
+from treegrade.grading.repair.metadata import NotebookMetadata, cell_metadata
 from treegrade.grading.repair.placement import Added, Placement
 
 SKIP = "skip-execution"
@@ -25,7 +27,9 @@ def repair(match: Match) -> NotebookNode:
     for position, (_, cell) in enumerate(built):
         cell.setdefault("id", f"treegrade-{position}")
     cells, as_saved = [cell for _, cell in built], _as_saved(match, built)
-    report = {"notes": _notes(placement)} | ({"as_saved": as_saved} if _run(as_saved) != _run(cells) else {})
+    report = NotebookMetadata(notes=_notes(placement), greeted=typed_name.greeted(match), typed=typed_name.typed(match))
+    if _run(as_saved) != _run(cells):
+        report["as_saved"] = as_saved
     metadata = nbformat.from_dict({**match.master.released.metadata, "treegrade": report})
     return NotebookNode(cells=cells, metadata=metadata, nbformat=4, nbformat_minor=5)
 
@@ -76,8 +80,15 @@ def _notes(placement: Placement) -> list[str]:
 
 def _added_cell(match: Match, added: Added) -> NotebookNode:
     part_of = "" if added.answers is None else grade_id(match.originals[added.answers])
-    metadata = {"treegrade": {"added": True, "answers": part_of}}
-    return _new_cell(added.cell.kind, added.cell.source, metadata, added.cell.attachments)
+    cell = _new_cell(added.cell.kind, added.cell.source, {}, added.cell.attachments)
+    cell_metadata(cell).update({"added": True, "answers": part_of})
+    _keep_saved_run(cell, added.cell)
+    return cell
+
+
+def _keep_saved_run(cell: NotebookNode, own: Cell) -> None:
+    if own.saved and cell.cell_type == own.kind == "code":
+        cell_metadata(cell)["saved"] = own.saved
 
 
 def _original_cell(placement: Placement, at: int) -> NotebookNode:
@@ -93,7 +104,12 @@ def _original_cell(placement: Placement, at: int) -> NotebookNode:
     if checksum := match.master.checksums.get(grade_id(original)):
         cell.metadata.nbgrader.checksum = checksum
     if is_solution(original):
-        cell.metadata["treegrade"] = {"blank": match.is_blank(at), "doubt": placement.doubts.get(at, "")}
+        cell_metadata(cell).update({"blank": match.is_blank(at), "doubt": placement.doubts.get(at, "")})
+    # The run of a locked cell that was edited, or is from an earlier release, says nothing about ours.
+    if own and (not is_fixed(original) or own.text == match.texts[at]):
+        _keep_saved_run(cell, own)
+    if own and own.pictures and is_drawing(original):
+        cell_metadata(cell)["pictures"] = own.pictures
     if at in placement.skipped:
         cell.metadata.tags = [*cell.metadata.get("tags", []), SKIP]
     return cell

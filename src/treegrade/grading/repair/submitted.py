@@ -1,16 +1,16 @@
-"""Reads what a student handed in, and finds the right notebook in it by its content."""
+"""Reads what a student handed in."""
 
 import json
-from collections.abc import Collection
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import PurePosixPath
 from typing import Any
 
 from treegrade.errors import Held
 from treegrade.grading.course.assignment import ignored
 from treegrade.grading.course.folder import Course
-from treegrade.grading.course.master import Master
-from treegrade.grading.repair.matching import Cell, Match
+from treegrade.grading.repair.matching import Cell
+from treegrade.grading.repair.saved import PICTURES, mapping, saved_pictures, saved_run, text_of
 from treegrade.sandbox import folders
 from treegrade.sandbox.folders import Files
 from treegrade.sandbox.policy import MB
@@ -21,7 +21,6 @@ RECEIPTS = (TIMESTAMP, "submission_secret.txt", ".receipt.json")
 CLUTTER = {".git", ".venv", "venv", "__MACOSX", ".DS_Store"}
 MAX_CELLS = 2000
 MAX_CODE_MB = 5
-PICTURES = ("image/png", "image/jpeg", "image/gif")
 
 
 @dataclass
@@ -35,8 +34,13 @@ def read_work(course: Course, assignment: str, student: str) -> Work:
     folder, limits = course.submitted(assignment, student), course.sandbox
     if folder.is_symlink():
         return Work(problem=f"{folder.name} is a link, and links are not followed")
+    read = partial(folders.read, folder, skip=lambda name: name in CLUTTER or ignored(course, name))
     try:
-        files = folders.read(folder, limits.disk_mb * MB, limits.files, lambda n: n in CLUTTER or ignored(course, n))
+        try:
+            files = read(limits.disk_mb * MB, limits.files)
+        except folders.TooMuch:  # What the student was given does not count against them.
+            given = [path.lstat().st_size for path in course.release(assignment).rglob("*")]
+            files = read(limits.disk_mb * MB + sum(given), limits.files + len(given))
     except folders.TooMuch as limit:
         return Work(problem=f"the folder holds {limit}")
     except OSError as error:
@@ -70,28 +74,21 @@ def cells_of(name: str, notebook: Any) -> list[Cell]:
 
 
 def _cell(cell: dict[str, Any]) -> Cell:
-    metadata = _mapping(cell.get("metadata"))
+    metadata = mapping(cell.get("metadata"))
     kind = cell.get("cell_type")
     attachments = {
-        name: {mime: _text(data) for mime, data in _mapping(bundle).items() if mime in PICTURES}
-        for name, bundle in _mapping(cell.get("attachments")).items()
+        name: {mime: text_of(data) for mime, data in mapping(bundle).items() if mime in PICTURES}
+        for name, bundle in mapping(cell.get("attachments")).items()
     }
     return Cell(
         kind=kind if kind in ("markdown", "raw") else "code",
-        source=_text(cell.get("source")).replace("\r\n", "\n"),
-        ids=(_text(cell.get("id")), _text(metadata.get("id"))),  # Colab keeps a copy in the metadata.
-        grade_id=_text(_mapping(metadata.get("nbgrader")).get("grade_id")),
+        source=text_of(cell.get("source")).replace("\r\n", "\n"),
+        ids=(text_of(cell.get("id")), text_of(metadata.get("id"))),  # Colab keeps a copy in the metadata.
+        grade_id=text_of(mapping(metadata.get("nbgrader")).get("grade_id")),
         attachments=attachments,
+        saved=saved_run(cell),
+        pictures=saved_pictures(cell),
     )
-
-
-def _mapping(value: Any) -> dict[str, Any]:
-    return value if isinstance(value, dict) else {}
-
-
-def _text(value: Any) -> str:
-    parts = value if isinstance(value, list) else [value]
-    return "".join(part for part in parts if isinstance(part, str)).encode(errors="replace").decode()
 
 
 def may_be_notebook(name: str) -> bool:
@@ -100,42 +97,7 @@ def may_be_notebook(name: str) -> bool:
     return not path.name.startswith("._") and (".ipynb" in path.name or path.suffix in (".json", ".txt", ""))
 
 
-def choose(masters: Collection[Master], files: Files, max_mb: int) -> dict[str, tuple[str, Match] | Held]:
-    """For each of the instructor's notebooks that was handed in: the file and its cells, or why it is held."""
-    fitting: dict[str, dict[str, Match]] = {master.name: {} for master in masters}
-    unreadable: dict[str, Held] = {}
-    strays = []
-    for name in filter(may_be_notebook, files):
-        try:
-            cells = parse(name, files[name], max_mb)
-        except Held as reason:
-            if name.lower().endswith(".ipynb"):
-                unreadable[name] = reason
-            continue
-        matches = (Match(master, cells) for master in masters)
-        best = max(matches, key=lambda match: (match.likeness, name == f"{match.master.name}.ipynb"))
-        if best.likeness:
-            fitting[best.master.name][name] = best
-        else:
-            strays.append(name)
+def choose(*arguments: Any) -> Any:
+    from treegrade.grading.repair.choice import choose
 
-    chosen: dict[str, tuple[str, Match] | Held] = {}
-    for title, found in fitting.items():
-        expected = f"{title}.ipynb"
-        worked = {name: match for name, match in found.items() if match.attempted}
-        if expected in unreadable:
-            chosen[title] = unreadable[expected]
-        elif expected in worked:
-            chosen[title] = expected, worked[expected]
-        elif len({match.text for match in worked.values()}) > 1:
-            chosen[title] = Held(f"{' and '.join(list(worked)[:3])} could each be the one to mark")
-        elif worked:
-            chosen[title] = next(iter(worked.items()))
-        # A blank or absent notebook is a zero only if no other file could be the work.
-        elif unreadable:
-            chosen[title] = next(iter(unreadable.values()))
-        elif strays:
-            chosen[title] = Held(f"{strays[0]} does not look like the notebook that was released")
-        elif found:
-            chosen[title] = next(iter(found.items()))
-    return chosen
+    return choose(*arguments)

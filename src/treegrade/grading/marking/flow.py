@@ -1,0 +1,86 @@
+"""Which statements of a notebook an answer depends on, read from their text without running them."""
+
+import ast
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from functools import lru_cache
+
+from treegrade.grading.repair import names
+
+_DEFINED = re.compile(
+    r"^(?:def|class|import|from \S+ import) +(\w+)|^(\w+(?:[ \t]*,[ \t]*\w+)*)[ \t]*=|\bas (\w+)", re.MULTILINE
+)
+
+
+@dataclass(frozen=True)
+class Statement:
+    code: str  # The same for two statements that differ only in layout.
+    sets: frozenset[str]
+    changes: frozenset[str]  # Variables whose items, attributes or methods it may use to change them.
+    uses: frozenset[str]
+    is_import: bool = False
+
+
+@lru_cache(maxsize=1024)
+def statements(source: str) -> tuple[Statement, ...]:
+    """A cell that cannot be parsed counts as one statement, with whatever it seems to set."""
+    if parsed := names.statements(source):
+        return tuple(map(_statement, parsed))
+    code = re.sub(r"#.*", "", source[: 5 * names.MAX_SOURCE])
+    sets = frozenset(re.findall(r"\w+", " ".join(map(" ".join, _DEFINED.findall(code)))))
+    return (Statement(source, sets, frozenset(), frozenset(re.findall(r"\b[^\W\d]\w*", code))),)
+
+
+def _statement(node: ast.stmt) -> Statement:
+    loaded = {each.id for each in ast.walk(node) if isinstance(each, ast.Name) and isinstance(each.ctx, ast.Load)}
+    changes: set[str] = set()
+    if isinstance(node, ast.FunctionDef):
+        arguments = {each.arg for each in ast.walk(node.args) if isinstance(each, ast.arg)}
+        loaded -= arguments | {name for inner in node.body for name in names.set_by(inner)}
+    else:
+        changes = set(_changed(node))
+    is_import = isinstance(node, ast.Import | ast.ImportFrom)
+    return Statement(ast.dump(node), frozenset(names.set_by(node)), frozenset(changes), frozenset(loaded), is_import)
+
+
+def _changed(statement: ast.stmt) -> Iterator[str]:
+    for node in ast.walk(statement):
+        match node:
+            case (
+                ast.Expr(ast.Call(ast.Attribute(target)))
+                | ast.Subscript(target, ctx=ast.Store())
+                | ast.Attribute(target, ctx=ast.Store())
+            ):
+                while isinstance(target, ast.Attribute | ast.Subscript):
+                    target = target.value
+                if isinstance(target, ast.Name):
+                    yield target.id
+
+
+def set_by(source: str) -> set[str]:
+    return {name for statement in statements(source) for name in statement.sets}
+
+
+def used_by(source: str) -> set[str]:
+    return {name for statement in statements(source) for name in statement.uses}
+
+
+def needed(wanted: Iterable[str], sources: Iterable[str]) -> tuple[set[str], set[Statement]]:
+    """The variables and the statements of `sources` that the `wanted` variables depend on."""
+    everything = [statement for source in sources for statement in statements(source)]
+    modules = {name for statement in everything if statement.is_import for name in statement.sets}
+    makers: dict[str, list[Statement]] = {}
+    for statement in everything:
+        for name in statement.sets | (statement.changes - modules):
+            makers.setdefault(name, []).append(statement)
+    variables: set[str] = set()
+    found: set[Statement] = set()
+    pending = list(wanted)
+    while pending:
+        if (name := pending.pop()) not in variables:
+            variables.add(name)
+            new = set(makers.get(name, ())) - found
+            found |= new
+            pending += [used for statement in new for used in statement.uses]
+    return variables, found
