@@ -11,13 +11,13 @@ from treegrade.errors import Held, UserError
 from treegrade.grading.course.assignment import Assignment, digest
 from treegrade.grading.course.folder import Course
 from treegrade.grading.repair import submitted
+from treegrade.grading.repair.choice import choose
 from treegrade.grading.repair.matching import Match
 from treegrade.grading.repair.receipt import Receipt, read_receipt
 from treegrade.lms import attempts
 from treegrade.lms.attempts import Attempt
 from treegrade.lms.download import MAX_GB, Entry, UnusableFiles, read_files
 from treegrade.sandbox.folders import Files
-from treegrade.sandbox.policy import MB
 
 # Stands in for files that cannot be taken, so that the student is held: not missing, nor marked on earlier work.
 PLACEHOLDER = {"too-large-or-damaged.ipynb": b""}
@@ -59,9 +59,7 @@ class Collector:
         self.course, self.assignment, self.report = course, assignment, report
         self.name, self.max_mb = assignment.name, course.sandbox.notebook_mb
         self.grade_ids = {cell.encode() for master in assignment.masters.values() for cell in master.sources}
-        # What students were given does not count against their limits.
-        given = [path.lstat().st_size for path in course.release(self.name).rglob("*")]
-        self.max_bytes, self.max_files = course.sandbox.disk_mb * MB + sum(given), course.sandbox.files + len(given)
+        self.max_bytes, self.max_files = submitted.size_limits(course, self.name)
 
     def file(self, student: str, uploads: list[Upload]) -> None:
         """`uploads` are oldest first. Filing the same ones again changes nothing."""
@@ -180,7 +178,7 @@ class Collector:
         if len(names) == len(masters) == 1 and set(_GRADE_ID.findall(files[names[0]])) == self.grade_ids:
             moves = {names[0]: f"{min(masters)}.ipynb"}  # The usual case, and far quicker than matching cells.
         else:
-            chosen = submitted.choose(masters.values(), files, self.max_mb)
+            chosen = choose(masters.values(), files, self.max_mb)
             moves = {found[0]: f"{title}.ipynb" for title, found in chosen.items() if not isinstance(found, Held)}
         moves = {old: new for old, new in moves.items() if old != new}
         targets = {new.casefold() for new in moves.values()}

@@ -23,6 +23,7 @@ from treegrade.grading.course.assignment import Assignment
 from treegrade.grading.course.folder import Course, quiet
 from treegrade.grading.course.master import grade_id
 from treegrade.grading.course.points import StatePoints
+from treegrade.grading.course.rescale import follow_points
 from treegrade.grading.course.standalone import MakeStandalone
 from treegrade.sandbox import folders
 from treegrade.sandbox.folders import Files
@@ -144,6 +145,7 @@ def register(course: Course, name: str, compiled: Compiled) -> None:
     """
     course_id = course.directory.course_id or "default_course"
     with Session(course.db) as db, db.begin():
+        follow_points(db.connection(), name)
         if not db.get(api.Course, course_id):
             db.add(api.Course(id=course_id))
         assignment = db.scalar(select(api.Assignment).filter_by(name=name)) or api.Assignment(name, None, course_id)
@@ -158,6 +160,8 @@ def register(course: Course, name: str, compiled: Compiled) -> None:
             _update_cells(db, notebook, [])
             db.execute(tables.submitted_notebooks.delete().filter_by(notebook_id=notebook.id))
             db.delete(notebook)
+        db.flush()
+        follow_points(db.connection(), name)
 
 
 def _update_cells(db: Session, notebook: api.Notebook, cells: list[NotebookNode]) -> None:

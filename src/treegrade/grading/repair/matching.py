@@ -11,7 +11,7 @@ from nbformat import NotebookNode
 from nbgrader.utils import is_solution
 from rapidfuzz import fuzz
 
-from treegrade.grading.course.master import Master, grade_id, is_fixed, is_test, text_digest, tidy
+from treegrade.grading.course.master import NAME_CELL, Master, grade_id, is_fixed, is_test, text_digest, tidy
 from treegrade.grading.repair import names
 from treegrade.grading.repair.metadata import CellRun
 
@@ -152,7 +152,9 @@ class Match:
 
     @property
     def attempted(self) -> bool:
-        return bool(self.added) or not all(map(self.is_blank, self.answers))
+        """A typed name alone is no attempt."""
+        answers = (at for at in self.answers if grade_id(self.originals[at]) != NAME_CELL)
+        return bool(self.added) or not all(map(self.is_blank, answers))
 
     @cached_property
     def likeness(self) -> float:

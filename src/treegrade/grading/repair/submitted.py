@@ -30,6 +30,12 @@ class Work:
     problem: str = ""  # Why the folder could not be read.
 
 
+def size_limits(course: Course, assignment: str) -> tuple[int, int]:
+    """The most bytes and files in a submission. What students were given does not count against them."""
+    given = [path.lstat().st_size for path in course.release(assignment).rglob("*")]
+    return course.sandbox.disk_mb * MB + sum(given), course.sandbox.files + len(given)
+
+
 def read_work(course: Course, assignment: str, student: str) -> Work:
     folder, limits = course.submitted(assignment, student), course.sandbox
     if folder.is_symlink():
@@ -38,9 +44,8 @@ def read_work(course: Course, assignment: str, student: str) -> Work:
     try:
         try:
             files = read(limits.disk_mb * MB, limits.files)
-        except folders.TooMuch:  # What the student was given does not count against them.
-            given = [path.lstat().st_size for path in course.release(assignment).rglob("*")]
-            files = read(limits.disk_mb * MB + sum(given), limits.files + len(given))
+        except folders.TooMuch:  # The release is measured only now, as few submissions come near the limits.
+            files = read(*size_limits(course, assignment))
     except folders.TooMuch as limit:
         return Work(problem=f"the folder holds {limit}")
     except OSError as error:
