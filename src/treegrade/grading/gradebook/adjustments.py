@@ -5,9 +5,9 @@ Both are kept apart from the marks that tests and markers give, so regrading lea
 
 from dataclasses import asdict, dataclass, field
 from datetime import UTC, datetime
-from typing import Literal
+from typing import Any, Literal
 
-from sqlalchemy import JSON, Column, Connection, Float, String, select
+from sqlalchemy import JSON, Boolean, Column, Connection, Float, RowMapping, String, select
 
 from treegrade.grading.course import database as tables
 from treegrade.grading.course.folder import Course
@@ -21,10 +21,23 @@ _overrides = tables.define_table(
     *(Column(name, String(128), primary_key=True) for name in ("assignment", "student", "notebook", "question")),
     Column("override", JSON),
 )
-# The grades whose `extra_credit` holds an adjustment for Formgrader's sake, with what that column held before.
+# The rows of nbgrader's `grade` table that `mirror.py` has changed, with what they held before.
 mirrored = tables.define_table(
-    "mirrored", Column("grade_id", String(32), primary_key=True), Column("own_extra_credit", Float)
+    "mirrored_grade",
+    Column("grade_id", String(32), primary_key=True),
+    Column("auto_score", Float),
+    Column("extra_credit", Float),
+    Column("needs_manual_grade", Boolean),
 )
+
+
+def unmirrored(now: RowMapping, before: RowMapping) -> dict[str, Any]:
+    """A mirrored grade's own values. A mark that nbgrader or Formgrader has given since then stands."""
+    return {
+        "auto_score": None if before["auto_score"] is None and not now["auto_score"] else now["auto_score"],
+        "extra_credit": before["extra_credit"],
+        "needs_manual_grade": before["needs_manual_grade"] and now["manual_score"] is None,
+    }
 
 
 def _now() -> str:

@@ -1,11 +1,13 @@
 """Shows overrides and rulings to Formgrader and `nbgrader export`, as the extra credit that makes the scores agree."""
 
+from typing import Any
+
 from sqlalchemy import Connection, bindparam, select
 
 from treegrade.grading.course import database as tables
 from treegrade.grading.course.assignment import Assignment
 from treegrade.grading.course.folder import Course
-from treegrade.grading.gradebook.adjustments import mirrored, read_overrides, read_rulings
+from treegrade.grading.gradebook.adjustments import mirrored, read_overrides, read_rulings, unmirrored
 from treegrade.grading.gradebook.results import Grade, read_results, submitted_notebooks
 
 
@@ -21,28 +23,36 @@ def mirror(course: Course, assignment: Assignment, student: str | None = None) -
         results = read_results(db, assignment, students).values()
         adjusted = [grade for result in results for grade in result.marks.values() if grade.is_decided]
         if adjusted:
-            db.execute(
-                mirrored.insert(), [{"grade_id": g.grade_id, "own_extra_credit": g.extra or None} for g in adjusted]
-            )
-            _set_extra_credit(db, {grade.grade_id: _difference(grade) for grade in adjusted})
+            db.execute(mirrored.insert(), [_own_values(grade) for grade in adjusted])
+            _update(db, {grade.grade_id: _shown_values(grade) for grade in adjusted})
 
 
 def unmirror(db: Connection, assignment: str, student: str | None = None) -> None:
-    """Put back the extra credit that the instructor gave in Formgrader, if any."""
+    """Leave nbgrader's table with only what tests and markers gave."""
     if not db.scalar(select(mirrored.c.grade_id).limit(1)):
         return
     own = submitted_notebooks(assignment, None if student is None else [student]).subquery()
-    grades = select(tables.grades.c.id).where(tables.grades.c.notebook_id.in_(select(own.c.id)))
-    rows = db.execute(select(mirrored).where(mirrored.c.grade_id.in_(grades)))
-    _set_extra_credit(db, {row.grade_id: row.own_extra_credit for row in rows})
-    db.execute(mirrored.delete().where(mirrored.c.grade_id.in_(grades)))
+    ids = select(tables.grades.c.id).where(tables.grades.c.notebook_id.in_(select(own.c.id)))
+    before = {
+        row["grade_id"]: row for row in db.execute(select(mirrored).where(mirrored.c.grade_id.in_(ids))).mappings()
+    }
+    now = db.execute(select(tables.grades).where(tables.grades.c.id.in_(before))).mappings()
+    _update(db, {row["id"]: unmirrored(row, before[row["id"]]) for row in now})
+    db.execute(mirrored.delete().where(mirrored.c.grade_id.in_(ids)))
 
 
-def _difference(grade: Grade) -> float:
-    given = grade.auto if grade.manual is None else grade.manual
-    return round((grade.score or 0) - (given or 0), 4)
+def _own_values(grade: Grade) -> dict[str, Any]:
+    values = {"auto_score": grade.auto, "extra_credit": grade.extra or None, "needs_manual_grade": grade.unmarked}
+    return values | {"grade_id": grade.grade_id}
 
 
-def _set_extra_credit(db: Connection, amounts: dict[str, float | None]) -> None:
-    if rows := [{"own": grade_id, "extra_credit": amount} for grade_id, amount in amounts.items()]:
+def _shown_values(grade: Grade) -> dict[str, Any]:
+    """nbgrader adds extra credit only to a grade that has a score."""
+    auto = grade.auto or 0
+    difference = (grade.score or 0) - (auto if grade.manual is None else grade.manual)
+    return {"auto_score": auto, "extra_credit": round(difference, 4), "needs_manual_grade": False}
+
+
+def _update(db: Connection, values: dict[str, dict[str, Any]]) -> None:
+    if rows := [{"own": grade_id, **each} for grade_id, each in values.items()]:
         db.execute(tables.grades.update().where(tables.grades.c.id == bindparam("own")), rows)

@@ -2,18 +2,18 @@
 
 import unicodedata
 from collections import defaultdict
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
-from typing import Literal
+from typing import Any, Literal
 
-from sqlalchemy import Connection, RowMapping, Select, Table, select
+from sqlalchemy import Connection, Select, Table, select
 
 from treegrade.grading.course import database as tables
 from treegrade.grading.course.assignment import Assignment, digest
 from treegrade.grading.course.folder import Course
 from treegrade.grading.course.master import Question
-from treegrade.grading.gradebook.adjustments import Override, Ruling, mirrored, read_overrides, read_rulings
+from treegrade.grading.gradebook.adjustments import Override, Ruling, mirrored, read_overrides, read_rulings, unmirrored
 from treegrade.grading.gradebook.manual import details, is_same_mark
 from treegrade.grading.marking.marks import AutoGrade, Record
 from treegrade.grading.repair.receipt import read_receipt
@@ -220,7 +220,7 @@ def _read_grades(
 ) -> None:
     questions = {question.key: question for question in assignment.questions}
     overrides, rulings = read_overrides(db, assignment.name), read_rulings(db, assignment.name)
-    own_extra = {row.grade_id: row.own_extra_credit for row in db.execute(select(mirrored))}
+    before_mirroring = {row["grade_id"]: row for row in db.execute(select(mirrored)).mappings()}
     written = _cell_rows(tables.comments, assignment, students).where(tables.comments.c.manual_comment.is_not(None))
     comments = {(row.notebook_id, row.name): row.manual_comment for row in db.execute(written)}
     reasons = {row.grade_id: row for row in db.execute(select(details).where(details.c.comment != ""))}
@@ -229,8 +229,8 @@ def _read_grades(
         notebook_id, name = row["notebook_id"], row["name"]
         student, title = notebooks[notebook_id]
         result, question = found[student], questions[title, name]
-        grade = result.marks[title, name] = _grade(row, question, result.records.get(title))
-        grade.extra = own_extra.get(grade.grade_id, grade.extra) or 0
+        own = {**row, **unmirrored(row, before)} if (before := before_mirroring.get(row["id"])) else row
+        grade = result.marks[title, name] = _grade(own, question, result.records.get(title))
         grade.override, grade.ruling = overrides.get((student, title, name)), rulings.get((title, name))
         if (reason := reasons.get(grade.grade_id)) and is_same_mark(grade.manual, reason.share, question.points):
             grade.comment = reason.comment  # A test with no answer cell has no comment in nbgrader's tables.
@@ -249,11 +249,11 @@ def _cell_rows(table: Table, assignment: Assignment, students: Collection[str] |
     return query.where(table.c.notebook_id.in_(select(own.c.id)))
 
 
-def _grade(row: RowMapping, question: Question, record: Record | None) -> Grade:
+def _grade(row: Mapping[Any, Any], question: Question, record: Record | None) -> Grade:
     auto, manual = row["auto_score"], row["manual_score"]
     auto_grade = (record and record.auto_grades.get(question.id)) or AutoGrade(auto)
     unmarked = bool(row["needs_manual_grade"]) or (auto is None and manual is None)
-    return Grade(question, auto_grade, row["id"], auto, manual, row["extra_credit"], unmarked)
+    return Grade(question, auto_grade, row["id"], auto, manual, row["extra_credit"] or 0, unmarked)
 
 
 def _status(result: Result, questions: int) -> tuple[Status, str]:

@@ -96,7 +96,7 @@ def _sums(db: Connection, assignment: str, questions: set[tuple[str, str]]) -> d
     )
     given = func.coalesce(grade.manual_score, grade.auto_score)
     waits = grade.needs_manual_grade | given.is_(None)
-    with_extra_credit = select(mirrored.c.grade_id).where(mirrored.c.own_extra_credit.is_not(None))
+    with_extra_credit = select(mirrored.c.grade_id).where(mirrored.c.extra_credit.is_not(None))
     query = (
         select(grade.notebook_id, func.count().label("grades"), func.count(grade.auto_score).label("automatic"))
         .add_columns(func.sum(case((waits, 1), else_=0)).label("waiting"))

@@ -43,8 +43,9 @@ class AssignmentState:
 
     @property
     def mean(self) -> float | None:
+        """None during marking, when the finished work is mostly that with nothing written."""
         finished = [score.marks or 0 for score in self.scores.values() if score.status == "graded"]
-        return sum(finished) / len(finished) if finished else None
+        return sum(finished) / len(finished) if finished and not self.waiting else None
 
     @cached_property
     def digest(self) -> str:
