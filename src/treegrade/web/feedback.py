@@ -1,12 +1,8 @@
 """A page for each student and notebook. It is built from parts known to be safe, so no hidden test can be in it."""
 
-import contextlib
 import glob
-import json
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
-from functools import cached_property
-from typing import Any
 
 from markupsafe import Markup
 from nbformat import NotebookNode
@@ -18,13 +14,13 @@ from treegrade.grading.course.master import Question, grade_id
 from treegrade.grading.gradebook.results import Grade, Result, Status
 from treegrade.grading.marking.hide import KNOWN_ERRORS, first_exposed
 from treegrade.grading.release import through_exchange
-from treegrade.grading.repair.submitted import RECEIPTS, Work, may_be_notebook, read_work
+from treegrade.grading.repair.submitted import RECEIPTS, Work, read_work
 from treegrade.judge.verdict import NOT_ANSWERED
 from treegrade.sandbox import folders
 from treegrade.sandbox.folders import Files
 from treegrade.web import prose
 from treegrade.web.advice import explain, may_have_mistake
-from treegrade.web.graded_notebook import CellView, GradedNotebook, NotebookLayout, code, computed, joined, plots
+from treegrade.web.graded_notebook import CellView, GradedNotebook, NotebookLayout, code, computed, plots
 from treegrade.web.marked import graded_class, heading
 from treegrade.web.render import render
 
@@ -214,15 +210,4 @@ class _Page:
         """From the grading run while that is safe. After it, those that the student's own run had saved."""
         if cell.cell_type != "code":
             return []
-        return plots(cell) if id(cell) in self.safe else self._saved_plots.pop(cell.source.strip(), [])
-
-    @cached_property
-    def _saved_plots(self) -> dict[str, list[str]]:
-        """By the source of their cell."""
-        found: dict[str, list[str]] = {}
-        names = sorted(filter(may_be_notebook, self.work.files), key=lambda name: name == f"{self.master.name}.ipynb")
-        for name in names:
-            with contextlib.suppress(ValueError, LookupError, TypeError, AttributeError, RecursionError):
-                cells: list[Any] = json.loads(self.work.files[name], strict=False)["cells"]
-                found |= {joined(cell.get("source")).strip(): drawn for cell in cells if (drawn := plots(cell))}
-        return found
+        return plots(cell if id(cell) in self.safe else self.graded.saved_cell(cell) or {})

@@ -1,7 +1,5 @@
 """The class's marks for one assignment, as every page and export sees them."""
 
-import unicodedata
-from collections import defaultdict
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -16,7 +14,6 @@ from treegrade.grading.course.master import Question
 from treegrade.grading.gradebook.adjustments import Override, Ruling, mirrored, read_overrides, read_rulings, unmirrored
 from treegrade.grading.gradebook.manual import details, is_same_mark
 from treegrade.grading.marking.marks import AutoGrade, Record
-from treegrade.grading.repair.receipt import read_receipt
 from treegrade.grading.repair.submitted import Work, read_work
 
 Status = Literal["graded", "needs_review", "held", "missing"]
@@ -268,20 +265,3 @@ def _status(result: Result, questions: int) -> tuple[Status, str]:
     if not result.records and any(m.auto is m.manual is None and not m.question.written for m in waiting):
         return "held", "`nbgrader autograde` did not finish it"
     return "needs_review" if waiting else "graded", ""
-
-
-def shared_names(course: Course, assignment: str, marked: list[Result]) -> dict[str, list[str]]:
-    """Typed names that are on more than one submission, and so give the same data, with who typed them."""
-    groups = defaultdict(list)
-    for result in marked:
-        groups["".join(unicodedata.normalize("NFKC", result.typed_name).casefold().split())].append(result)
-
-    def sender(result: Result) -> str:
-        """A team's members share one submission."""
-        return str(read_receipt(course.submitted(assignment, result.student)).get("team") or result.student)
-
-    return {
-        group[0].typed_name: [result.student for result in group]
-        for name, group in groups.items()
-        if name and len(group) > 1 and len(set(map(sender, group))) > 1
-    }

@@ -6,7 +6,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from flask import Blueprint, abort, request
+from flask import Blueprint, abort, current_app, request
 from werkzeug.datastructures import FileStorage
 
 from treegrade.errors import UserError
@@ -14,6 +14,7 @@ from treegrade.lms import formats
 from treegrade.web.access import current_course
 from treegrade.web.desk import jobs, returned
 from treegrade.web.desk.jobs import Job, Task
+from treegrade.web.desk.state import read_state
 from treegrade.web.server import MAX_UPLOAD
 
 MAX_FILES = 5000
@@ -81,18 +82,28 @@ def prepare(name: str) -> Reply:
     return _start(Job(name, "return", "Preparing the files", tasks, afterwards=offer))
 
 
+def previews() -> dict[str, tuple[str, list[str]]]:
+    """By assignment, the scores' digest and the options of what the instructor last previewed."""
+    return current_app.extensions.setdefault("previews", {})
+
+
 @blueprint.post("/preview")
 def preview(name: str) -> Reply:
-    command = ["send", "--preview", *_flags("replace", "drafts"), "--", name]
-    return _start(Job(name, "send", "Preview", [command], _token()))
+    course, options, seen = current_course(), _flags("replace", "drafts"), previews()
+
+    def note() -> None:
+        seen[name] = read_state(course, name).digest, options
+
+    return _start(Job(name, "send", "Preview", [["send", "--preview", *options, "--", name], note], _token()))
 
 
 @blueprint.post("/send")
 def send(name: str) -> Reply:
-    command = ["send", "--yes", *_flags("replace", "drafts"), "--", name]
-    return _start(
-        Job(name, "send", "Sending", [command, partial(returned.note_sent, current_course(), name)], _token())
-    )
+    course, options = current_course(), _flags("replace", "drafts")
+    if previews().get(name) != (read_state(course, name).digest, options):
+        abort(409, "Marks or options have changed since the preview. Preview again, then send.")
+    tasks: list[Task] = [["send", "--yes", *options, "--", name], partial(returned.note_sent, course, name)]
+    return _start(Job(name, "send", "Sending", tasks, _token()))
 
 
 @blueprint.post("/stop")

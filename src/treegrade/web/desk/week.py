@@ -2,13 +2,15 @@
 
 from flask import Blueprint, Response, abort, send_file
 
-from treegrade.grading.course.database import setting
+from treegrade.grading.gradebook import solution
 from treegrade.grading.gradebook.adjustments import read_rulings
 from treegrade.grading.gradebook.manual import flags
 from treegrade.grading.gradebook.results import results
+from treegrade.lms.api.address import remembered
 from treegrade.lms.handout import write_handout
 from treegrade.web.access import current_course
 from treegrade.web.desk import returned
+from treegrade.web.desk.actions import previews
 from treegrade.web.desk.jobs import Job, latest_job
 from treegrade.web.desk.state import read_state
 from treegrade.web.lookalike import find_pairs
@@ -22,18 +24,23 @@ blueprint = Blueprint("week", __name__, url_prefix="/assignment/<name>")
 def page(name: str) -> str:
     course = current_course()
     state = read_state(course, name := course.find(name))
-    with course.read() as db:
-        failures, rulings = setting(db, f"solution/{name}") or [], read_rulings(db, name)
+    rulings, unaccepted = {}, set()
+    if state.scores:
+        assignment = released(course, name)
+        with course.read() as db:
+            rulings, unaccepted = read_rulings(db, name), solution.unaccepted(db, assignment)
     return render(
         "desk/week.html",
         state=state,
         job=_job_of(name),
         held={student: s.reason for student, s in sorted(state.scores.items()) if s.reason and not s.needs_grading},
-        failures=failures,
+        failures=solution.failures(course, name),
+        can_accept=bool(unaccepted - {key for key, ruling in rulings.items() if ruling.remedy != "bonus"}),
+        is_previewed=previews().get(name, [None])[0] == state.digest,
         rulings=rulings,
         flags=flags(course, name),
         grade_file=returned.kept_grade_file(course, name),
-        address=None,
+        address=remembered(course, name),
         has_exchange=course.has_exchange,
     )
 
