@@ -1,6 +1,7 @@
 """What every notebook shares: the student's name, the self-checks, and one-line messages for slips."""
 
 import contextlib
+import difflib
 import dis
 import hashlib
 import io
@@ -27,12 +28,18 @@ _ADVICE = {
     "^SyntaxError": "Look there for a missing bracket, quote, comma or colon.",
     "^(ModuleNotFound|Import)Error": "The set-up cell loads all that you need, so you can delete that import.",
     "^(KeyboardInterrupt|RecursionError)": "Look for a loop, or a function calling itself, that cannot end.",
+    "NoneType.*(append|item assignment)": "Start from an empty list `[]` or dict `{}` in place of None.",
     "NoneType": "Something is still None: fill in the answers above, and end each function with `return`.",
     "truth value of": "That is a whole array where one value is needed. Pick one, or count them with `.sum()`.",
     "'numpy.ndarray' object has no": "That is a NumPy array, not a list or a pandas Series. Use a NumPy function.",
     "object is not callable": "Put `*` before a bracket to multiply, and give no variable the name of a function.",
     "bitwise_xor|for \\^": "Python writes a power as `**`.",
-    "^NotFittedError": "Call `.fit` on the model first.",
+    "^NotFittedError|has no attribute '\\w+_'": "Call `.fit` on the model first.",
+    "Expected a? ?2": "Give a table of rows, even for one value: put each row in its own brackets, as in [[40]].",
+    "is expecting|feature names should match": "Predict with the same columns that you fitted on.",
+    "inconsistent numbers of samples|Number of labels": "Pair each X with its own y.",
+    "^InvalidParameterError|fits failed": "Give each setting a value that the question lists.",
+    "unexpected keyword argument": "Check the spelling of that setting.",
     "^KeyError": "Nothing has that name. Check its spelling and capitals.",
     "^IndexError": "Positions count from 0, and stop one short of the length.",
     "": "Correct that, and run the cell again.",
@@ -197,7 +204,7 @@ def _expect_numbers(subject: str, value: Any, count: int, whole: bool = False) -
         for member in members:
             _expect_numbers(f"An entry of {subject}", member, 1, whole)
     elif not is_number(members[0]) or whole and members[0] % 1:
-        shown = " ".join(repr(members[0]).split())[:40]
+        shown = _brief(members[0])
         raise Slip(f"{subject} should be {wanted}, but is `{shown}`. Correct it, and run the answer cell again.")
 
 
@@ -221,6 +228,53 @@ def expect_keys(variable: str, keys: Any, count: int = 1) -> None:
         if key not in table:
             raise Slip(f"`{variable}` has no entry for {key!r}. Store each result inside the loop, under its own key.")
         _expect_numbers(f"`{variable}[{key!r}]`", table[key], count)
+
+
+def check_names(names: Any, known: Any, among: str) -> None:
+    """Each of these names must be spelt just as one of the known ones."""
+    spellings = {_fold(each): each for each in known}
+    for typed in names:
+        if not isinstance(typed, str):
+            raise Slip(f"Give each of {among} by its name in quotes, in one flat list. `{_brief(typed)}` is no name.")
+        if typed not in spellings.values():
+            alike = difflib.get_close_matches(_fold(typed), spellings, 2, 0.8)
+            if _fold(typed) in spellings or len(alike) == 1:
+                raise Slip(f'"{typed}" is not among {among}. Did you mean "{spellings[alike[0]]}"?')
+            raise Slip(f'"{typed}" is not among {among}. Choose from: {", ".join(known)}.')
+
+
+def expect_names(variable: str, known: Any) -> None:
+    """For a self-check: this answer must be a list of different names out of `known`."""
+    names = globals()[variable]
+    if isinstance(names, (str, dict)) or not hasattr(names, "__len__") or not len(names):
+        raise Slip(f'`{variable}` should be a list, with each name in its own quotes: ["name", "name"].')
+    check_names(names, known, "the choices")
+    if repeated := [each for each in names if [*names].count(each) > 1]:
+        raise Slip(f'`{variable}` holds "{repeated[0]}" twice. Give each name once.')
+
+
+def _brief(value: object) -> str:
+    if isinstance(value, tuple):
+        return f"({', '.join(map(_brief, value))})"[:60]
+    text = f"{value:.6g}" if isinstance(value, float) else " ".join(str(value).split())[:60]
+    return f'"{text}"' if isinstance(value, str) else text
+
+
+def _matches(found: Any, expected: Any) -> bool:
+    if isinstance(expected, str):
+        return _fold(found) == _fold(expected)
+    wanted, members = _members(expected), _members(found)
+    pairs = zip(members, wanted, strict=False)
+    return len(members) == len(wanted) and all(isinstance(a, numbers.Real) and abs(a - b) < 1e-4 for a, b in pairs)
+
+
+def expect_result(call: str, expected: Any, hint: str) -> None:
+    """For a self-check: this call of the student's function must give this word, number or tuple of numbers."""
+    found = eval(call, globals())
+    if found is None:
+        raise Slip(f"`{call}` hands nothing back. End the function with `return`, not `print`.")
+    if not _matches(found, expected):
+        raise Slip(f"`{call}` gives {_brief(found)}, but should give {_brief(expected)}. {hint}")
 
 
 def _obstacle(variables: tuple[str, ...]) -> str:

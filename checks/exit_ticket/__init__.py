@@ -3,9 +3,24 @@
 from collections.abc import Mapping
 from typing import Any
 
-from treegrade.judge import reading, words
-from treegrade.judge.verdict import Mistake, Review
-from treegrade.judge.words import BREAK, NOT, NUMBER, REASON, UNKNOWN, UNSURE, Vocabulary, Word
+from treegrade import Mistake, Review, student, toolkit
+from treegrade.toolkit import (
+    BREAK,
+    EVERYTHING,
+    FILLER,
+    NEGATED,
+    NOT,
+    NUMBER,
+    REASON,
+    UNKNOWN,
+    UNSURE,
+    Vocabulary,
+    Word,
+    check_blank,
+    fold,
+    single,
+    unsure,
+)
 
 PRACTICE_LETTERS = "VWXYZ"
 
@@ -14,40 +29,40 @@ UNDERFITTING = Mistake(
     "How would a tree that is too simple do on its own training rows?",
     reteach="A tree that is too simple does badly on its training rows too.",
 )
-# Each option is known by a few of its words. The one that is not listed is right.
+# By the options' keys in the notebook's set-up cell. The test cell names the right one.
 WRONG_OPTIONS = {
-    "equal halves": Mistake(
+    "halves": Mistake(
         "Thinks splits make equal halves",
         "Two equal halves can be as mixed as their parent. What would the tree have gained?",
         reteach="A good split makes pure children of any size.",
     ),
-    "new data": Mistake(
+    "new_data": Mistake(
         "Thinks the criterion sees new data",
         "Which rows does a tree have in front of it while it grows?",
         reteach="The criterion sees only the training rows.",
     ),
-    "too deep": Mistake(
+    "stop": Mistake(
         "Thinks the criterion limits depth",
         "A tree with no limits uses a criterion too. What for, at each node?",
         reteach="Impurity keeps falling; only a limit stops a tree.",
     ),
-    "correlated": Mistake(
+    "correlation": Mistake(
         "Thinks splits follow correlation",
         "Look at what goes into the formula for Gini. Is a feature's value anywhere in it?",
         reteach="Splits are ranked by gain, not by correlation.",
     ),
-    "too few questions": UNDERFITTING,
+    "too_few": UNDERFITTING,
     "excellent": Mistake(
         "Trusts the training score",
         "Which of the two scores tells you how the tree will do on rows that it has not seen?",
         reteach="Any deep tree can score well on rows that it has seen.",
     ),
-    "bad luck": Mistake(
+    "luck": Mistake(
         "Blames the test set",
         "Could chance alone move a score on 1,000 rows that far?",
         reteach="Chance moves a score on 1,000 rows by about 3 points, not 31.",
     ),
-    "leaked": Mistake(
+    "leak": Mistake(
         "Blames a leak",
         "If the tree had seen the test rows, would its test score be too low or too high?",
         reteach="A leak makes the test score too good, not too poor.",
@@ -102,7 +117,7 @@ OTHER_CURES = "more data, more training data, forest, bagging, ensemble, cross v
 
 GROWTH = Vocabulary(
     {
-        words.FILLER: "tree, trees",
+        FILLER: "tree, trees",
         "right": "complex, complicated, deep, large, big, specific, detailed, flexible, specialised, specialized, "
         f"tall, bushy, intricate, elaborate, overgrown, sensitive, precise, branchy, closely fitted, tailored, "
         f"{OVERFIT}",
@@ -112,7 +127,7 @@ GROWTH = Vocabulary(
 )
 SYMPTOM = Vocabulary(
     {
-        words.FILLER: "tree, trees",
+        FILLER: "tree, trees",
         "right": f"{OVERFIT}, high variance, memorising, memorizing, memorised, memorized, memorisation, memorization, "
         "poor generalisation, bad generalisation, does not generalise, fails to generalise, not generalising, "
         "not generalise, cannot generalise, generalises poorly, learned the noise, fitting noise",
@@ -123,7 +138,7 @@ SYMPTOM = Vocabulary(
 )
 CURE = Vocabulary(
     {
-        words.FILLER: "tree, trees",
+        FILLER: "tree, trees",
         "right": f"{MAXIMUMS}, {MINIMUMS}, {PRUNING}, hyperparameters, regularisation, early stopping, "
         "stopping rules, stopping criteria, stopping criterion, stopping conditions, limits, constraints",
         NOT_A_CONTROL: NOT_CONTROLS,
@@ -148,39 +163,36 @@ REMEDY = Vocabulary(
         "effect": f"{OVERFIT}, complexity, complex, variance, gap, accuracy, noise",
         "purpose": "to, for",
         NOT: "not to, never to",
-        words.FILLER: "from, tree, trees",
+        FILLER: "from, tree, trees",
     }
 )
 
 
-def check_choice(answer: Any, options: Mapping[str, str]) -> None:
-    """`options` maps this student's letters to their statements. Either may be typed."""
-    typed = reading.fold(reading.single(answer))
-    letters = {reading.fold(text): letter for letter, text in options.items()}
-    letters |= {letter.casefold() + text: letter for text, letter in letters.items()}
-    if typed.upper() in set(PRACTICE_LETTERS) - set(options):
+def check_choice(variable: str, options: Mapping[str, str], shown: Mapping[str, str], right: str) -> None:
+    """`options` has each statement by its key, and `shown` by this student's letter. Either may be typed."""
+    answer = student.value(variable)
+    typed = fold(single(answer))
+    if typed.upper() in set(PRACTICE_LETTERS) - set(shown):
         raise Review("This letter is from the practice ticket: the name was typed after answering.")
     try:
-        letter = letters.get(typed) or reading.choice(answer, options)
+        toolkit.read_choice(variable, options, shown)
     except Mistake:
-        if isinstance(answer, str) and set(typed.upper()) - set(options) and len(typed) > 1:
-            raise words.unsure() from None
+        if isinstance(answer, str) and set(typed.upper()) - set(shown) and len(typed) > 1:
+            raise unsure() from None  # It may be an option in the student's own words.
         raise
-    for phrase, mistake in WRONG_OPTIONS.items():
-        if phrase in options[letter]:
-            raise mistake
+    toolkit.check_choice(variable, options, shown, right=right, mistakes=WRONG_OPTIONS)
 
 
 def check_growth(answer: Any) -> None:
-    words.check_blank(answer, GROWTH, "right")
+    check_blank(answer, GROWTH, "right")
 
 
 def check_symptom(answer: Any) -> None:
-    words.check_blank(answer, SYMPTOM, "right")
+    check_blank(answer, SYMPTOM, "right")
 
 
 def check_cure(answer: Any) -> None:
-    words.check_blank(answer, CURE, "right")
+    check_blank(answer, CURE, "right")
 
 
 def check_remedy(answer: Any) -> None:
@@ -190,20 +202,20 @@ def check_remedy(answer: Any) -> None:
     if NOT in meanings or not turns:
         if NOT_A_CONTROL in meanings and UNSURE not in meanings:
             raise NOT_A_CONTROL
-        raise words.NEGATED if any(word.negated for word in said) and UNKNOWN not in meanings else words.unsure()
+        raise NEGATED if any(word.negated for word in said) and UNKNOWN not in meanings else unsure()
     verdicts = [verdict for control, ways in turns for verdict in _verdicts(control, ways)]
     if "unsure" in verdicts:
-        raise words.unsure()
+        raise unsure()
     if NOT_A_CONTROL in meanings or {"right", "wrong"} <= set(verdicts):
-        raise words.unsure() if UNKNOWN in meanings else words.EVERYTHING
+        raise unsure() if UNKNOWN in meanings else EVERYTHING
     if "wrong" in verdicts:
         raise WRONG_WAY
     if verdicts.count("unturned") > 1:
-        raise words.EVERYTHING
+        raise EVERYTHING
     if "right" not in verdicts:
         if any(word.negated for word in said):
-            raise words.NEGATED
-        raise words.unsure() if meanings.count(UNKNOWN) > 1 else NO_DIRECTION
+            raise NEGATED
+        raise unsure() if meanings.count(UNKNOWN) > 1 else NO_DIRECTION
 
 
 def _without_effects(said: list[Word]) -> list[Word]:

@@ -10,8 +10,8 @@ import numpy as np
 
 from checks.impurity import formulas
 from checks.impurity.formulas import Slips
-from treegrade.judge import reading
-from treegrade.judge.verdict import Mistake, all_of
+from treegrade import Mistake, all_of
+from treegrade.toolkit import COMPUTED, number, share
 
 # How far a right answer can drift when every step keeps three decimals: one step, a sum of terms, a gain in bits.
 ONE_STEP, SUM, GAIN_IN_BITS = 0.001, 0.003, 0.005
@@ -65,15 +65,15 @@ def check_majority(answer: Any, crate: np.ndarray) -> None:
     right = formulas.shares(crate).max()
     as_count = formulas.counts(crate).max() / 100  # Numbers above 1 are read as percentages.
     slips = [(MINORITY, 1 - right), (MAJORITY_COUNT, as_count)]
-    _compare(reading.share(answer), right, slips, ONE_STEP, NOT_THE_MAJORITY)
+    _compare(share(answer), right, slips, ONE_STEP, NOT_THE_MAJORITY)
 
 
 def check_gini(answer: Any, crate: np.ndarray) -> None:
-    _compare(reading.number(answer), formulas.gini(crate), formulas.gini_slips(crate))
+    _compare(number(answer), formulas.gini(crate), formulas.gini_slips(crate))
 
 
 def check_entropy(answer: Any, crate: np.ndarray) -> None:
-    _compare(reading.number(answer), formulas.entropy(crate), formulas.entropy_slips(crate))
+    _compare(number(answer), formulas.entropy(crate), formulas.entropy_slips(crate))
 
 
 def check_maxima(value: Callable[[str], Any], classes: int) -> None:
@@ -81,7 +81,7 @@ def check_maxima(value: Callable[[str], Any], classes: int) -> None:
     entropy_slips = [(TWO_CLASS_PEAK, 1), (formulas.LOG_BASE, math.log(classes))]
 
     def peak(variable: str, right: float, slips: Slips) -> None:
-        _compare(reading.number(value(variable)), right, slips, ONE_STEP, NOT_THE_PEAK)
+        _compare(number(value(variable)), right, slips, ONE_STEP, NOT_THE_PEAK)
 
     all_of(
         lambda: peak("highest_gini", 1 - 1 / classes, gini_slips),
@@ -94,18 +94,18 @@ def check_split(value: Callable[[str], Any], data: SimpleNamespace) -> None:
     parent, after = formulas.gini(data.crate), formulas.weighted(*split)
 
     def check_gain() -> None:
-        found = reading.number(value("crate_gain"))
+        found = number(value("crate_gain"))
         befores = [parent, *_earlier(value, "crate_gini")]
         afters = [after, *_earlier(value, "crate_split")]
         # Either term may be the student's own, and each may have been rounded.
-        if not (found and any(abs(b - a - found) <= ONE_STEP + reading.COMPUTED for b in befores for a in afters)):
+        if not (found and any(abs(b - a - found) <= ONE_STEP + COMPUTED for b in befores for a in afters)):
             _compare(found, parent - after, formulas.gain_slips(*split))
 
-    all_of(lambda: _compare(reading.number(value("crate_split")), after, formulas.split_slips(*split)), check_gain)
+    all_of(lambda: _compare(number(value("crate_split")), after, formulas.split_slips(*split)), check_gain)
 
 
 def check_information_gain(value: Callable[[str], Any], entropy: Callable[..., Any], data: SimpleNamespace) -> None:
-    found = reading.number(value("information_gain"))
+    found = number(value("information_gain"))
     children = (data.smooth, data.bruised)
     right = formulas.gain(formulas.entropy, *children)
     if found and abs(found - right) > GAIN_IN_BITS:
@@ -113,8 +113,8 @@ def check_information_gain(value: Callable[[str], Any], entropy: Callable[..., A
         afters = [formulas.weighted(formulas.entropy, *children)]
         befores = _earlier(value, "crate_entropy")
         with suppress(Mistake):
-            afters.append(formulas.weighted(lambda labels: reading.number(entropy(labels)), *children))
-            befores.append(reading.number(entropy(data.crate)))
+            afters.append(formulas.weighted(lambda labels: number(entropy(labels)), *children))
+            befores.append(number(entropy(data.crate)))
         if any(abs(before - after - found) <= ONE_STEP for before in befores for after in afters):
             return
     slips = [*formulas.gain_slips(formulas.entropy, *children), (formulas.LOG_BASE, right * math.log(2))]
@@ -124,7 +124,7 @@ def check_information_gain(value: Callable[[str], Any], entropy: Callable[..., A
 def _earlier(value: Callable[[str], Any], variable: str) -> list[float]:
     """The student's earlier number, if they gave one."""
     try:
-        return [reading.number(value(variable))]
+        return [number(value(variable))]
     except Mistake:
         return []
 
@@ -132,7 +132,7 @@ def _earlier(value: Callable[[str], Any], variable: str) -> list[float]:
 def _compare(found: float, right: float, slips: Slips, drift: float = SUM, otherwise: Mistake = MISCALCULATED) -> None:
     if abs(found - right) <= drift:
         return
-    for mistake, wrong in slips:
-        if abs(found - wrong) <= drift:
-            raise mistake
+    mistake, wrong = min(slips, key=lambda slip: abs(found - slip[1]))
+    if abs(found - wrong) <= drift:
+        raise mistake
     raise TOO_ROUGH if abs(found - right) <= drift + ROUGH else otherwise

@@ -1,10 +1,11 @@
 """The impurity formulas, and the wrong ones that students use by hand and in code alike."""
 
+from collections import Counter
 from collections.abc import Callable
 
 import numpy as np
 
-from treegrade.judge.verdict import Mistake
+from treegrade import Mistake
 
 Measure = Callable[[np.ndarray], float]
 
@@ -75,7 +76,8 @@ def shares(labels: np.ndarray) -> np.ndarray:
 
 
 def gini(labels: np.ndarray) -> float:
-    return float(1 - np.sum(shares(labels) ** 2))
+    # A search scores hundreds of tiny arrays, on which this is several times faster than np.unique.
+    return 1 - sum(count**2 for count in Counter(labels.tolist()).values()) / len(labels) ** 2
 
 
 def entropy(labels: np.ndarray) -> float:
@@ -88,6 +90,10 @@ def weighted(measure: Measure, left: np.ndarray, right: np.ndarray) -> float:
 
 def gain(measure: Measure, left: np.ndarray, right: np.ndarray) -> float:
     return measure(np.concatenate([left, right])) - weighted(measure, left, right)
+
+
+def gini_gain(left: np.ndarray, right: np.ndarray) -> float:
+    return gain(gini, left, right)
 
 
 Slips = list[tuple[Mistake, float]]

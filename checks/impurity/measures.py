@@ -2,19 +2,26 @@
 
 import math
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
 
-from checks.impurity import formulas
+from checks.impurity import formulas, inputs
 from checks.impurity.formulas import Measure, Slips
-from treegrade.judge import reading
-from treegrade.judge.verdict import Crash, Mistake
+from checks.shared.containers import with_containers
+from treegrade import Mistake, student
+from treegrade.toolkit import COMPUTED, Crash, close, number
 
 WRONG_FORMULA = Mistake(
     "Does not match the formula",
     "Print each step for a small example, and compare it with the same example worked by hand.",
     reteach="Turn the formula into code one step at a time, checking each against a worked example.",
+)
+IGNORES_INPUT = Mistake(
+    "Same result for every input",
+    "Work from what the function is given, not from `crate` or a number typed in.",
+    reteach="Inside a function, use its parameters. A notebook's variable stays the same from call to call.",
 )
 ROUNDS = Mistake(
     "Rounds the result",
@@ -42,7 +49,7 @@ PURE_NODE = Mistake(
 )
 FIXED_CLASSES = Mistake(
     "Assumes which classes there are",
-    "Classes need not be numbered 0, 1, 2, and there may be many. Take them from the labels.",
+    "Classes need not be 0, 1, 2 or the three grades, and there may be many. Take them from the labels.",
     credit=0.5,
     reteach="A child node often lacks some classes. np.unique finds the ones that are there.",
 )
@@ -69,6 +76,12 @@ NO_REPLACEMENT = Mistake(
     "The first apple goes back, so the same one can be drawn twice.",
     credit=0.5,
     reteach="The formula squares each share because the second draw sees the same crate as the first.",
+)
+COUNTS_GAMES = Mistake(
+    "Count instead of share",
+    "This is a number of games. What part of all the games is it?",
+    credit=0.5,
+    reteach="Divide by the number of games, so that runs of different lengths can be compared.",
 )
 NOT_SIMULATED = Mistake(
     "Formula instead of simulation",
@@ -121,71 +134,70 @@ MSE_SLIPS: list[tuple[Mistake, Callable[..., Any]]] = [
 ]
 
 
-def _mixed(classes: Sequence[Any], counts: Sequence[int], dtype: type | None = None) -> np.ndarray:
-    return np.random.RandomState(0).permutation(np.repeat(np.array(classes, dtype), counts))
-
-
-BINARY = [_mixed([0, 1], [4, 3]), _mixed([0, 1], [2, 11]), _mixed([0, 1], [290, 17])]
-# From the plainest kind of labels to the most general. The first kind that fails names the mistake.
-KINDS = [
-    (TWO_CLASSES, [_mixed(range(3), [5, 2, 6]), _mixed(range(3), [1, 1, 1])]),
-    (PURE_NODE, [np.array([0, 0, 0]), np.array([1, 1, 1, 1]), np.array([1])]),
-    (FIXED_CLASSES, [_mixed([1, 2], [2, 5]), _mixed([0, 3, 40], [3, 1, 7]), _mixed(range(23), range(1, 24))]),
-    (COUNTING_NUMBERS, [_mixed([-1, 1], [4, 9]), _mixed([-2, 0, 2], [1, 4, 2]), _mixed([0.25, 0.5, 2], [3, 2, 6])]),
-    (
-        NUMERIC_ONLY,
-        [
-            _mixed(["pear", "plum", "peach", "fig"], [4, 1, 2, 6]),
-            _mixed(["yes", "no"], [2, 7], object),
-            _mixed([True, False], [5, 2]),
-        ],
-    ),
-]
+def _kinds_of_labels(rng: np.random.RandomState) -> list[tuple[Mistake, list[np.ndarray]]]:
+    """From the plainest kind of labels to the most general. The first kind that fails names the mistake."""
+    mixed = partial(inputs.mixed, rng)
+    fruit = ["pear", "plum", "peach", "fig"]
+    return [
+        (TWO_CLASSES, [mixed(range(3)), mixed(range(3), 1)]),
+        (PURE_NODE, [mixed([0], rng.randint(2, 6)), mixed([1], rng.randint(2, 6)), np.array([1])]),
+        (FIXED_CLASSES, [mixed([1, 2]), mixed([0, 3, rng.randint(30, 50)]), mixed(range(rng.randint(21, 26)))]),
+        (COUNTING_NUMBERS, [mixed([-1, 1]), mixed([-2, 0, 2]), mixed([0.25, 0.5, 2])]),
+        (NUMERIC_ONLY, [mixed(fruit), mixed(["yes", "no"], dtype=object), mixed([True, False])]),
+    ]
 
 
 def check_gini(gini: Callable[..., Any]) -> None:
-    _check_measure(gini, formulas.gini, formulas.gini_slips)
+    with_containers(partial(_check_measure, right=formulas.gini, slips=formulas.gini_slips), gini)
 
 
 def check_entropy(entropy: Callable[..., Any]) -> None:
     # An epsilon of up to 1e-5 inside the logarithm moves the result this much for each class.
-    _check_measure(entropy, formulas.entropy, formulas.entropy_slips, slack_per_class=1.5e-5)
+    check = partial(_check_measure, right=formulas.entropy, slips=formulas.entropy_slips, slack_per_class=1.5e-5)
+    with_containers(check, entropy)
 
 
 def check_disagreement(disagreement: Callable[..., Any]) -> None:
-    # The tolerance is over five standard errors: a right answer fails less than once in a million runs.
-    pairs, tolerance = 400, 0.13
-    cases = [np.array([0, 1, 2]), np.array([0] * 9 + [1])]
-    right = np.array([formulas.gini(labels) for labels in cases])
-    found = np.array([reading.number(disagreement(labels, pairs)) for labels in cases])
-    if found.max() > 1 and np.allclose(found / 100, right, atol=tolerance):
-        found, scale = found / 100, 100
-    else:
-        scale = 1
-    if np.allclose(found, right, atol=tolerance):
-        # Seven games give a whole number of sevenths, which the formula's two thirds is not.
-        games = 7 * reading.number(disagreement(cases[0], 7)) / scale
-        if reading.close(games, 7 * right[0], 2):
-            raise NOT_SIMULATED
-    elif np.allclose(found, 1 - right, atol=tolerance):
-        raise AGREEMENT
-    else:
-        raise NO_REPLACEMENT if found[0] == 1 and abs(found[1] - right[1]) < tolerance else WRONG_GAME
+    with_containers(_check_game, disagreement)
 
 
 def check_mse(mse: Callable[..., Any]) -> None:
-    cases = [np.array([3.0, 8, 4, 15]), np.array([-2.5, 0.25, 7, 7, 1, 30, 2]), np.array([2, 9, 11])]
-    found = [reading.number(mse(values)) for values in cases]
+    with_containers(_check_mse, mse)
+
+
+def _check_game(disagreement: Callable[..., Any]) -> None:
+    # The tolerance is over five standard errors: a right answer fails less than once in a million runs.
+    pairs, tolerance, rng = 400, 0.13, student.rng("disagreement")
+    cases = [rng.permutation(rng.randint(3, 5)), inputs.mixed(rng, [0, 1], rng.randint([9, 1], [16, 3]))]
+    right = np.array([formulas.gini(labels) for labels in cases])
+    found = np.array([number(disagreement(labels, pairs)) for labels in cases])
+    scale = 100 if found.max() > 1 and np.allclose(found / 100, right, atol=tolerance) else 1
+    if np.allclose(found / scale, right, atol=tolerance):
+        # Seven games give a whole number of sevenths, which the formula does not.
+        if close(7 * number(disagreement(cases[0], 7)) / scale, 7 * right[0], 2):
+            raise NOT_SIMULATED
+    elif np.allclose(found, 1 - right, atol=tolerance):
+        raise AGREEMENT
+    elif np.allclose(found / pairs, right, atol=tolerance):
+        raise COUNTS_GAMES
+    else:
+        raise NO_REPLACEMENT if found[0] == 1 and abs(found[1] - right[1]) < tolerance + 0.03 else WRONG_GAME
+
+
+def _check_mse(mse: Callable[..., Any]) -> None:
+    rng = student.rng("mse")
+    cases = [rng.uniform(1, 20, 4), rng.uniform(-10, 30, 6)[[0, 1, 2, 3, 3, 4, 5]], rng.permutation(15)[:3]]
+    found = [number(mse(values)) for values in cases]
     right = [float(np.var(values)) for values in cases]
     if not agree(found, right):
         named = (mistake for mistake, wrong in MSE_SLIPS if agree(found, [wrong(values) for values in cases]))
-        raise next(named, ROUNDS if is_rounded(found, right) else WRONG_FORMULA)
-    if not reading.close(reading.number(mse(np.array([6.5]))), 0):
+        raise next(named, ROUNDS if is_rounded(found, right) else name_slip(found, []))
+    if not close(number(mse(rng.uniform(1, 20, 1))), 0):
         raise PURE_NODE
 
 
 def agree(found: Sequence[float], expected: Sequence[float], decimals: int | None = None) -> bool:
-    return all(reading.close(a, b, decimals) for a, b in zip(found, expected, strict=True))
+    return all(close(a, b, decimals) for a, b in zip(found, expected, strict=True))
 
 
 def is_rounded(found: Sequence[float], right: Sequence[float]) -> bool:
@@ -197,7 +209,7 @@ def name_slip(found: Sequence[float], slips: Sequence[Slips]) -> Mistake:
     for slip in zip(*slips, strict=True):
         if agree(found, [wrong for _, wrong in slip], decimals=3):
             return slip[0][0]
-    return WRONG_FORMULA
+    return IGNORES_INPUT if len(set(found)) == 1 else WRONG_FORMULA
 
 
 def _check_measure(
@@ -206,32 +218,49 @@ def _check_measure(
     slips: Callable[[np.ndarray], Slips],
     slack_per_class: float = 0,
 ) -> None:
-    binary = [reading.number(function(labels)) for labels in BINARY]
-    exact = [right(labels) for labels in BINARY]
-    if not agree(binary, exact) and is_rounded(binary, exact):
-        raise ROUNDS
-
     def is_right(found: float | None, labels: np.ndarray) -> bool:
-        tolerance = reading.COMPUTED + slack_per_class * len(formulas.counts(labels))
+        tolerance = COMPUTED + slack_per_class * len(formulas.counts(labels))
         return found is not None and abs(found - right(labels)) <= tolerance
 
-    if not all(map(is_right, binary, BINARY)):
-        raise NOT_A_NUMBER if np.isnan(binary).all() else name_slip(binary, [slips(labels) for labels in BINARY])
-    for mistake, cases in KINDS:
+    def check_plainest() -> None:
+        binary = [number(function(labels)) for labels in plainest]
+        exact = [right(labels) for labels in plainest]
+        if not agree(binary, exact) and is_rounded(binary, exact):
+            raise ROUNDS
+        if not all(map(is_right, binary, plainest)):
+            raise NOT_A_NUMBER if np.isnan(binary).all() else name_slip(binary, [*map(slips, plainest)])
+
+    rng = student.rng(right.__name__)
+    plainest, kinds = inputs.two_classes(rng), _kinds_of_labels(rng)
+    try:
+        check_plainest()
+    except Mistake as mistake:
+        # A function written for the crate's three grades fails on everything else.
+        crate = inputs.mixed(rng, ["eat", "juice", "compost"], [3, 7, 13])
+        if mistake is not ROUNDS and not timed_out(mistake) and is_right(_attempt(function, crate), crate):
+            raise FIXED_CLASSES from None
+        raise
+    for kind, cases in kinds:
         for labels in cases:
-            found = _attempt(function, labels)
-            if not is_right(found, labels):
-                is_nan = found is not None and math.isnan(found)
-                raise NOT_A_NUMBER if is_nan and mistake is not TWO_CLASSES else mistake
+            if not is_right(found := _attempt(function, labels), labels):
+                raise _why_it_fails(kind, found, right(labels))
+
+
+def _why_it_fails(kind: Mistake, found: float | None, right: float) -> Mistake:
+    if found is not None and math.isnan(found) and kind is not TWO_CLASSES:
+        return NOT_A_NUMBER
+    return ROUNDS if found == round(right, 5) else kind
+
+
+def timed_out(mistake: Mistake) -> bool:
+    return isinstance(mistake, Crash) and mistake.error == "CellTimeoutError"
 
 
 def _attempt(function: Callable[..., Any], labels: np.ndarray) -> float | None:
     """The result, or None if a function that works on plainer labels gives none for these."""
     try:
-        return reading.number(function(labels))
-    except Crash as crash:
-        if crash.error == "CellTimeoutError":
+        return number(function(labels))
+    except Mistake as mistake:
+        if timed_out(mistake):
             raise
-    except Mistake:
-        pass
     return None

@@ -5,16 +5,18 @@ earlier functions. So one slip costs marks once.
 """
 
 import math
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
 
 import numpy as np
 
-from checks.impurity import formulas
-from checks.impurity.measures import ROUNDS, agree, is_rounded, name_slip
-from treegrade.judge import reading
-from treegrade.judge.verdict import NOT_ANSWERED, Crash, Mistake, Review
+from checks.impurity import formulas, inputs
+from checks.impurity.formulas import gini_gain
+from checks.impurity.measures import ROUNDS, agree, is_rounded, name_slip, timed_out
+from checks.shared.containers import NEEDS_A_LIST, NEEDS_PANDAS, Adapter, wrong_container
+from treegrade import Mistake, student
+from treegrade.toolkit import COMPUTED, NOT_ANSWERED, Crash, close, items, number, review_if_caused_by, wrong_form
 
 Functions = Callable[[str], Callable[..., Any]]
 Score = Callable[[np.ndarray, np.ndarray], float]
@@ -54,131 +56,136 @@ SWAPPED = Mistake(
     reteach="Callers rely on the order of a returned pair: check it against the docstring.",
 )
 
-CHILDREN = [
-    (np.array([0, 0, 0, 1, 0, 0, 0]), np.array([1, 1, 0])),
-    (np.array([1, 0]), np.array([2, 1, 2, 2, 0, 2, 1, 2, 2])),
-    (np.array([0]), np.array([0, 1, 1, 0, 1, 1])),
-]
-# The best cut is in the middle, then first, then last. Unweighted children would cut the first elsewhere.
-COLUMNS = [
-    (np.array([31.0, 12, 47, 25, 18, 52, 40, 25, 60, 36]), np.array([1, 0, 1, 0, 1, 1, 1, 0, 0, 1])),
-    (np.array([4.5, -3, 2, 7, 2, 9.5]), np.array([1, 0, 1, 1, 1, 1])),
-    (np.array([2.2, 2.9, 2.0, 2.4, 2.1, 2.7, 2.9]), np.array([0, 2, 1, 0, 0, 1, 2])),
-    (np.array([15.0, 11, 19, 13, 17, 12, 18, 14, 16]), np.array([1, 0, 1, 0, 1, 1, 1, 0, 0])),
-]
-
-
-def _table(columns: int, best: int) -> tuple[np.ndarray, np.ndarray]:
-    """Twelve rows of noise on mixed scales, but for one column that nearly sorts the labels."""
-    rng = np.random.RandomState(columns)
-    labels = rng.permutation([0] * 7 + [1] * 5)
-    table = rng.randint(1, 6, (12, columns)).astype(float)
-    table[:, best] += 4 * labels
-    return table * rng.permutation([1, 10, 100, 3, 30])[:columns] + 20, labels
-
-
-TABLES = [_table(3, best=1), _table(2, best=0), _table(4, best=3)]
-
 
 class _Unusable(Exception):
     """An earlier function gives nothing that a later one could build on."""
 
 
 def check_split_impurity(functions: Functions) -> None:
-    own = partial(formulas.weighted, _own(functions, "gini"))
-    right = partial(formulas.weighted, formulas.gini)
-    _check_score(functions, "split_impurity", right, [own], formulas.split_slips)
+    _unless_blocked(_check_split_impurity, functions, ["gini"])
 
 
 def check_gain(functions: Functions) -> None:
-    gini, split = _own(functions, "gini"), _own(functions, "split_impurity")
-    own: list[Score] = [
-        partial(formulas.gain, gini),
-        lambda left, right: gini(np.concatenate([left, right])) - split(left, right),
-    ]
-    _check_score(functions, "gain", _true_gain, own, formulas.gain_slips)
+    _unless_blocked(_check_gain, functions, ["gini", "split_impurity"])
 
 
 def check_best_threshold(functions: Functions) -> None:
-    def check() -> None:
-        cuts = [reading.number(functions("best_threshold")(*case)) for case in COLUMNS]
-
-        def best_by(score: Score) -> bool:
-            return all(_is_best(score, *case, cut) for case, cut in zip(COLUMNS, cuts, strict=True))
-
-        if any(_holds(best_by, score) for score in _scores(functions)):
-            return
-        if best_by(lambda left, right: -_true_gain(left, right)):
-            raise WORST
-        if best_by(lambda left, right: -formulas.gini(left) - formulas.gini(right)):
-            raise formulas.UNWEIGHTED
-        gains = [max(_scan(_true_gain, *case).values()) for case in COLUMNS]
-        impurities = [formulas.gini(labels) - gain for (_, labels), gain in zip(COLUMNS, gains, strict=True)]
-        if agree(cuts, gains) or agree(cuts, impurities):
-            raise SCORE_RETURNED
-        cuts = [cut - 1e-9 for cut in cuts]
-        raise ONE_OFF if best_by(_true_gain) else NOT_BEST
-
-    _unless_blocked(check, functions, ["gini", "split_impurity", "gain"])
+    _unless_blocked(_check_best_threshold, functions, ["gini", "split_impurity", "gain"])
 
 
 def check_best_split(functions: Functions) -> None:
-    def check() -> None:
-        pairs = [_pair(functions("best_split")(*case)) for case in TABLES]
-
-        def best_by(score: Score, own_cuts: bool = False) -> bool:
-            threshold = _own(functions, "best_threshold") if own_cuts else None
-            return all(_is_best_pair(score, threshold, *case, *pair) for case, pair in zip(TABLES, pairs, strict=True))
-
-        if any(_holds(best_by, score, own) for score in _scores(functions) for own in (False, True)):
-            return
-        pairs = [(cut, column) for column, cut in pairs]
-        raise SWAPPED if best_by(_true_gain) else NOT_BEST_COLUMN
-
-    _unless_blocked(check, functions, ["gini", "split_impurity", "gain", "best_threshold"])
+    _unless_blocked(_check_best_split, functions, ["gini", "split_impurity", "gain", "best_threshold"])
 
 
-def _check_score(
-    functions: Functions, name: str, right: Score, own: Iterable[Score], slips: Callable[..., formulas.Slips]
-) -> None:
-    def check() -> None:
-        found = [reading.number(functions(name)(*case)) for case in CHILDREN]
-
-        def follows(score: Score) -> bool:
-            return np.ptp(found) > reading.COMPUTED and agree(found, [score(*case) for case in CHILDREN])
-
-        if any(_holds(follows, score) for score in [right, *own]):
-            return
-        if is_rounded(found, [right(*case) for case in CHILDREN]):
-            raise ROUNDS
-        raise name_slip(found, [slips(formulas.gini, *case) for case in CHILDREN])
-
-    _unless_blocked(check, functions, ["gini"] if name == "split_impurity" else ["gini", "split_impurity"])
+def _check_split_impurity(functions: Functions) -> None:
+    scores: list[Score] = [partial(formulas.weighted, gini) for gini in (formulas.gini, _own(functions, "gini"))]
+    _check_score(functions("split_impurity"), scores, formulas.split_slips)
 
 
-def _unless_blocked(check: Callable[[], None], functions: Functions, earlier: Sequence[str]) -> None:
-    """Run the check, but leave a failure to the instructor if a useless earlier function may be its cause."""
+def _check_gain(functions: Functions) -> None:
+    gini, split = _own(functions, "gini"), _own(functions, "split_impurity")
+    scores: list[Score] = [
+        gini_gain,
+        partial(formulas.gain, gini),
+        lambda left, right: gini(np.concatenate([left, right])) - split(left, right),
+    ]
+    _check_score(functions("gain"), scores, formulas.gain_slips)
+
+
+def _check_score(function: Callable[..., Any], scores: list[Score], slips: Callable[..., formulas.Slips]) -> None:
+    """The first of `scores` is the reference, and the others rest on the student's earlier functions."""
+    cases = inputs.children(student.rng("children"))
+    found = [number(function(*case)) for case in cases]
+
+    def follows(score: Score) -> bool:
+        return np.ptp(found) > COMPUTED and agree(found, [score(*case) for case in cases])
+
+    if any(_holds(follows, score) for score in scores):
+        return
+    if is_rounded(found, [scores[0](*case) for case in cases]):
+        raise ROUNDS
+    raise name_slip(found, [slips(formulas.gini, *case) for case in cases])
+
+
+def _check_best_threshold(functions: Functions) -> None:
+    cases = inputs.columns(student.rng("columns"))
+    cuts = [number(functions("best_threshold")(*case)) for case in cases]
+
+    def best_by(score: Score, shift: float = 0) -> bool:
+        found = [_score_at(score, *case, cut + shift) for case, cut in zip(cases, cuts, strict=True)]
+        return _tops(found, [inputs.scan(score, *case) for case in cases])
+
+    if any(_holds(best_by, score) for score in _scores(functions)):
+        return
+    if best_by(lambda left, right: -gini_gain(left, right)):
+        raise WORST
+    if best_by(lambda left, right: -formulas.gini(left) - formulas.gini(right)):
+        raise formulas.UNWEIGHTED
+    gains = [inputs.scan(gini_gain, *case).max() for case in cases]
+    impurities = [formulas.gini(labels) - gain for (_, labels), gain in zip(cases, gains, strict=True)]
+    if agree(cuts, gains) or agree(cuts, impurities):
+        raise SCORE_RETURNED
+    raise ONE_OFF if best_by(gini_gain, shift=-1e-9) else NOT_BEST
+
+
+def _check_best_split(functions: Functions) -> None:
+    cases = inputs.tables(student.rng("tables"))
+    pairs = [_pair(functions("best_split")(*case)) for case in cases]
+
+    def best_by(score: Score, own_cuts: bool = False) -> bool:
+        threshold, found = _own(functions, "best_threshold") if own_cuts else None, []
+        for (table, labels), (column, cut) in zip(cases, pairs, strict=True):
+            if column not in range(table.shape[1]):
+                return False
+            values = table[:, int(column)]
+            if threshold and not close(cut, threshold(values, labels)):
+                return False
+            found.append(_score_at(score, values, labels, cut))
+        return _tops(found, [_rivals(score, threshold, *case) for case in cases])
+
+    if any(_holds(best_by, score, own) for score in _scores(functions) for own in (False, True)):
+        return
+    pairs = [(cut, column) for column, cut in pairs]
+    raise SWAPPED if best_by(gini_gain) else NOT_BEST_COLUMN
+
+
+def _unless_blocked(check: Callable[[Functions], None], functions: Functions, earlier: Sequence[str]) -> None:
+    """Run the check, but charge this function with no failure that an earlier one may have caused."""
+
+    def adapted(adapt: Adapter) -> None:
+        check(lambda name: adapt(functions(name)))
+
     try:
-        check()
+        check(functions)
     except Mistake as mistake:
-        if mistake.name == NOT_ANSWERED or _timed_out(mistake):
+        if mistake.name == NOT_ANSWERED or timed_out(mistake):
             raise
-        trials: dict[str, Sequence[tuple[np.ndarray, ...]]] = {
-            "gini": [(child,) for children in CHILDREN for child in children],
-            "best_threshold": COLUMNS,
-        }
-        for name in earlier:
-            try:
-                results = [_own(functions, name)(*case) for case in trials.get(name, CHILDREN)]
-            except _Unusable as fault:
-                # Only a crash can come from calling a function that gives no number.
-                if not isinstance(mistake, Crash) and fault.args[0] == NOT_ANSWERED:
-                    continue
-                results = [0]
-            cuts_nothing = name == "best_threshold" and not COLUMNS[0][0].min() <= results[0] < COLUMNS[0][0].max()
-            if cuts_nothing or np.ptp(results) < reading.COMPUTED:
-                raise Review(f"It may fail only because `{name}` does not work. Mark the code by eye.") from None
-        raise
+        crash = mistake if isinstance(mistake, Crash) else None
+        broken = [name for name in earlier if _is_useless(functions, name, bool(crash))]
+        container = crash and wrong_container(crash, adapted)
+        if crash and container in (NEEDS_A_LIST, NEEDS_PANDAS) and any(map(crash.may_come_from, broken)):
+            return  # It is right on what the earlier function needs, which has paid for that already.
+        for name in broken:
+            review_if_caused_by(mistake, name)
+        raise container or mistake from None
+
+
+def _is_useless(functions: Functions, name: str, crashed: bool) -> bool:
+    """Whether an earlier function gives nothing to build on. Calling an unanswered one can only cause a crash."""
+    cases: Sequence[tuple[np.ndarray, ...]] = inputs.children(student.rng("children"))
+    if name == "gini":
+        cases = [(child,) for children in cases for child in children]
+    elif name == "gain":  # A search needs it to tell apart the splits of one parent.
+        _, labels = inputs.columns(student.rng("columns"))[0]
+        cases = [(np.sort(labels)[:size], np.sort(labels)[size:]) for size in range(1, len(labels))]
+    elif name == "best_threshold":
+        cases = inputs.columns(student.rng("columns"))
+    try:
+        results = [_own(functions, name)(*case) for case in cases]
+    except _Unusable as fault:
+        return crashed or fault.args[0] != NOT_ANSWERED
+    cuts_nothing = name == "best_threshold" and not cases[0][0].min() <= results[0] < cases[0][0].max()
+    return cuts_nothing or np.ptp(results) < COMPUTED
 
 
 def _own(functions: Functions, name: str) -> Callable[..., float]:
@@ -186,7 +193,7 @@ def _own(functions: Functions, name: str) -> Callable[..., float]:
 
     def call(*args: np.ndarray) -> float:
         try:
-            result = reading.number(functions(name)(*args))
+            result = number(functions(name)(*args))
         except Mistake as mistake:
             raise _Unusable(mistake.name) from None
         if not math.isfinite(result):
@@ -196,10 +203,6 @@ def _own(functions: Functions, name: str) -> Callable[..., float]:
     return call
 
 
-def _timed_out(mistake: Mistake) -> bool:
-    return isinstance(mistake, Crash) and mistake.error == "CellTimeoutError"
-
-
 def _holds(test: Callable[..., bool], *args: Any) -> bool:
     try:
         return test(*args)
@@ -207,14 +210,10 @@ def _holds(test: Callable[..., bool], *args: Any) -> bool:
         return False
 
 
-def _true_gain(left: np.ndarray, right: np.ndarray) -> float:
-    return formulas.gain(formulas.gini, left, right)
-
-
 def _scores(functions: Functions) -> list[Score]:
     """What a search may rightly maximise."""
     split = _own(functions, "split_impurity")
-    return [_true_gain, _own(functions, "gain"), lambda left, right: -split(left, right)]
+    return [gini_gain, _own(functions, "gain"), lambda left, right: -split(left, right)]
 
 
 def _score_at(score: Score, values: np.ndarray, labels: np.ndarray, cut: float) -> float:
@@ -222,41 +221,22 @@ def _score_at(score: Score, values: np.ndarray, labels: np.ndarray, cut: float) 
     return score(labels[left], labels[~left]) if 0 < left.sum() < len(left) else -math.inf
 
 
-def _scan(score: Score, values: np.ndarray, labels: np.ndarray) -> dict[float, float]:
-    return {cut: _score_at(score, values, labels, cut) for cut in np.unique(values)[:-1]}
-
-
-def _is_best(score: Score, values: np.ndarray, labels: np.ndarray, cut: float) -> bool:
-    return _tops(_score_at(score, values, labels, cut), list(_scan(score, values, labels).values()))
-
-
-def _is_best_pair(
-    score: Score,
-    threshold: Callable[..., float] | None,
-    table: np.ndarray,
-    labels: np.ndarray,
-    column: float,
-    cut: float,
-) -> bool:
-    """Whether no column does better: at any cut or, given `threshold`, at the cut that it chooses."""
-    if column not in range(table.shape[1]):
-        return False
-    found = _score_at(score, table[:, int(column)], labels, cut)
+def _rivals(score: Score, threshold: Callable[..., float] | None, table: np.ndarray, labels: np.ndarray) -> np.ndarray:
+    """The scores to beat: of every cut in every column or, given `threshold`, of the cuts that it chooses."""
     if threshold is None:
-        return _tops(found, [rival for values in table.T for rival in _scan(score, values, labels).values()])
-    cuts = [threshold(values, labels) for values in table.T]
-    rivals = [_score_at(score, values, labels, own) for values, own in zip(table.T, cuts, strict=True)]
-    return reading.close(cut, cuts[int(column)]) and _tops(found, rivals)
+        return np.concatenate([inputs.scan(score, values, labels) for values in table.T])
+    return np.array([_score_at(score, values, labels, threshold(values, labels)) for values in table.T])
 
 
-def _tops(found: float, rivals: Sequence[float]) -> bool:
-    """A score that rates every split alike makes none of them the best."""
-    return found >= max(rivals) - 1e-9 and max(rivals) > min(rivals) + 1e-9
+def _tops(found: Sequence[float], rivals: Sequence[np.ndarray]) -> bool:
+    """Whether each score is the best of its rivals. A score that rates all splits alike makes none the best."""
+    is_best = all(own >= others.max() - 1e-9 for own, others in zip(found, rivals, strict=True))
+    return is_best and any(others.max() > others.min() + 1e-9 for others in rivals)
 
 
 def _pair(answer: Any) -> tuple[float, float]:
     expected = "a pair, (column, threshold)"
-    members = reading.items(answer, expected)
+    members = items(answer, expected)
     if len(members) != 2:
-        raise reading.wrong_form(expected)
-    return reading.number(members[0]), reading.number(members[1])
+        raise wrong_form(expected)
+    return number(members[0]), number(members[1])

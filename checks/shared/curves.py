@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from treegrade.judge.reading import COMPUTED, items, share, wrong_form
-from treegrade.judge.verdict import NOT_ANSWERED, Mistake
+from treegrade import Mistake
+from treegrade.toolkit import COMPUTED, NOT_ANSWERED, items, share, wrong_form
 
 THREE_DECIMALS = 0.0005 + COMPUTED
 

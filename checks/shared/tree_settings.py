@@ -6,9 +6,8 @@ from typing import Any
 import numpy as np
 from sklearn.tree import DecisionTreeClassifier
 
-from treegrade.judge.reading import wrong_form
-from treegrade.judge.verdict import Mistake
-from treegrade.sandbox.values import Estimator
+from treegrade import Mistake
+from treegrade.toolkit import Estimator, wrong_form
 
 KNOWN = frozenset(DecisionTreeClassifier().get_params())
 # No count above this changes a tree on our data, and scikit-learn reserves memory by `max_leaf_nodes`.

@@ -1,30 +1,18 @@
-"""Checks for `terrible_tree`, and the factory behind its data.
-
-The notebook holds only a packed log of readings. What each sensor really does is known here alone.
-"""
+"""Checks for `terrible_tree`. Its limits are the constants of the notebook's set-up cell."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
-from functools import lru_cache
 from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from sklearn.tree import DecisionTreeClassifier
 
-from checks.shared.tree_settings import accuracy, fit, read_settings
-from treegrade.judge import student
-from treegrade.judge.reading import close, fold, items, number, share, wrong_form
-from treegrade.judge.verdict import Mistake
-
-# Places in the log. Each team's `wiring` shuffles them, and every other sensor is noise.
-SENSORS = 16
-HONEST, REVERSED, FADED = [3, 12], [5, 10], [0, 14]
-UNSEEN_ROWS = 10_000
-
-CHANCE, BELOW_CHANCE, TERRIBLE = 0.53, 0.45, 0.35
-MAX_COLUMNS = 3  # For marks below chance. Given every column, random splits find the culprits by luck.
-RESCUE_GAIN = 0.05
+from checks.shared.ties import OtherTree, explained_by_ties
+from checks.shared.tree_settings import read_settings
+from checks.terrible_tree.factory import FADED, HONEST, REVERSED, Trial, sensors
+from treegrade import Mistake, student
+from treegrade.toolkit import close, fold, items, number, share, wrong_form
 
 UNKNOWN_COLUMN = Mistake(
     "Column that is not in the data",
@@ -55,7 +43,7 @@ DILUTED = Mistake(
 )
 TOO_MANY_COLUMNS = Mistake(
     "Below chance, but with too many columns",
-    "Something in your list misleads the tree. Narrow it down to three columns at most.",
+    "Something in your list misleads the tree. Narrow it down to as few columns as the question allows.",
     ONLY_CHANCE.credit,
     "Drop columns one at a time, and see which of them the bad score depends on.",
 )
@@ -90,6 +78,11 @@ MISCOUNT = Mistake(
     "Use `full_tree` and the training batches, and count the leaves that are reached exactly once.",
     reteach=ALL_LEAVES.reteach,
 )
+NOT_COUNTED = Mistake(
+    "Gives the leaves instead of a count",
+    "This has an entry for each batch or leaf. Count the leaves that hold exactly one batch, and give that number.",
+    reteach=ALL_LEAVES.reteach,
+)
 ONE_LEAF_OFF = Mistake(
     "Count is off by one",
     "Very close. Count again in code, which misses nothing in a crowded drawing.",
@@ -108,7 +101,7 @@ CUT_TOO_FAR = Mistake(
 )
 STILL_OVERFIT = Mistake(
     "Limit too loose",
-    "The tree must lose half of its leaves, and gain 5 points on new batches. Try other values.",
+    "The tree must lose half of its leaves, and gain enough on new batches. Try other values.",
     reteach=CUT_TOO_FAR.reteach,
 )
 MISREPORTED = Mistake(
@@ -117,54 +110,6 @@ MISREPORTED = Mistake(
     0.25,
     "Report the score of the tree that you hand in, on rows that it did not learn from.",
 )
-
-
-def make_batches(seed: int, count: int, after_shutdown: bool) -> tuple[np.ndarray, np.ndarray]:
-    """Readings from 0 to 255, and labels of which a tenth are flipped."""
-    rng = np.random.RandomState(seed)
-    readings = rng.randn(count, SENSORS)
-    faulty = (readings[:, HONEST] > -0.545).all(axis=1)  # True of half the batches.
-    side = np.where(faulty, 1, -1)[:, None] * [1, -1]
-    readings[:, REVERSED] += side * (-1.5 if after_shutdown else 0.75)
-    readings[:, FADED] += side * (0 if after_shutdown else 0.6)
-    spoiled = faulty ^ (rng.rand(count) < 0.1)
-    return (128 + 25 * readings).round().clip(0, 255).astype(np.uint8), spoiled.astype(np.uint8)
-
-
-@lru_cache(maxsize=1)
-def _unseen(seed: int) -> tuple[np.ndarray, np.ndarray]:
-    return make_batches(seed, UNSEEN_ROWS, after_shutdown=True)
-
-
-@dataclass(frozen=True)
-class Trial:
-    tree: DecisionTreeClassifier
-    train: float
-    test: float
-    unseen: float
-
-
-def trial(data: SimpleNamespace, columns: list[str], settings: dict[str, Any], seed: int) -> Trial:
-    """Refit on the team's true training rows, and score."""
-    places = [data.X_train.columns.get_loc(column) for column in columns]
-    readings, spoiled = _unseen(seed)
-    ids = data.X_test["batch_id"].max() + 1 + np.arange(UNSEEN_ROWS)
-    train, test, unseen = (
-        (np.asarray(X, np.float32)[:, places], np.asarray(y))
-        for X, y in [
-            (data.X_train, data.y_train),
-            (data.X_test, data.y_test),
-            (np.column_stack([ids, readings[:, data.wiring]]), spoiled),
-        ]
-    )
-    tree = fit(settings, *train)
-    # Rounded, so that no difference between two attempts comes down to a single unseen row.
-    return Trial(tree, accuracy(tree, *train), accuracy(tree, *test), round(accuracy(tree, *unseen), 3))
-
-
-def sensors(data: SimpleNamespace, role: list[int]) -> list[str]:
-    """This team's names for these places in the log."""
-    return [name for name, place in zip(data.SENSORS, data.wiring, strict=True) if place in role]
 
 
 def _seed() -> int:
@@ -190,13 +135,13 @@ def check_challenge(columns: Any, settings: Callable[[], Any], data: SimpleNames
     except Mistake:  # Left empty: the defaults.
         chosen = {}
     columns = _read_columns(columns, data)
-    result = trial(data, columns, read_settings(chosen), _seed())
+    result = Trial(data, columns, read_settings(chosen), _seed())
     student.record(
         leaderboard={
             "rank": result.unseen if result.train == 1 else None,
             "columns": {
                 "Unseen accuracy": f"{result.unseen:.1%}",
-                "Leaves": str(result.tree.get_n_leaves()),
+                "Leaves": str(result.leaves),
                 "Depth": str(result.tree.get_depth()),
             },
             "x": ["Training accuracy", result.train],
@@ -205,11 +150,11 @@ def check_challenge(columns: Any, settings: Callable[[], Any], data: SimpleNames
     )
     if result.train < 1:
         raise NOT_PERFECT
-    if result.unseen > BELOW_CHANCE:
-        raise STILL_LEARNS if result.unseen > CHANCE else ONLY_CHANCE
-    if len(columns) > MAX_COLUMNS:
+    if result.unseen > data.BELOW_CHANCE:
+        raise STILL_LEARNS if result.unseen > data.CHANCE else ONLY_CHANCE
+    if len(columns) > data.MAX_COLUMNS:  # Given every column, random splits find the culprits by luck.
         raise TOO_MANY_COLUMNS
-    if result.unseen > TERRIBLE:
+    if result.unseen > data.TERRIBLE:
         raise DILUTED
 
 
@@ -228,27 +173,50 @@ def check_suspects(answer: Any, data: SimpleNamespace) -> None:
 
 
 def check_lonely_leaves(answer: Any, data: SimpleNamespace) -> None:
+    if isinstance(answer, list | np.ndarray | pd.Series) and len(items(answer)) > 1:
+        raise NOT_COUNTED
     found, nodes = number(answer), data.full_tree.tree_
     if not found.is_integer():
         raise wrong_form("a whole number")
-    if error := abs(found - (nodes.n_node_samples == 1).sum()):
-        raise ALL_LEAVES if found == nodes.n_leaves else ONE_LEAF_OFF if error == 1 else MISCOUNT
+    ours, train = _lonely(data.full_tree), (data.X_train.to_numpy(), data.y_train.to_numpy())
+    if found == nodes.n_leaves != ours:
+        raise ALL_LEAVES
+    if not explained_by_ties(found, ours, lambda fit: _lonely(fit(*train).tree)):
+        raise ONE_LEAF_OFF if abs(found - ours) == 1 else MISCOUNT
+
+
+def _lonely(tree: DecisionTreeClassifier) -> int:
+    return int((tree.tree_.n_node_samples == 1).sum())
 
 
 def check_rescue(settings: Any, reported: Callable[[], Any], data: SimpleNamespace) -> None:
-    everything = list(data.X_train.columns)
-    before = trial(data, everything, read_settings({}), _seed())
-    after = trial(data, everything, read_settings(settings), _seed())
-    if after.tree.get_n_leaves() >= before.tree.get_n_leaves():
-        raise NO_CONTROL
-    if after.tree.get_n_leaves() > before.tree.get_n_leaves() / 2:
-        raise STILL_OVERFIT
-    # A team can see only its own test rows, so a gain there counts too.
-    if max(after.unseen - before.unseen, after.test - before.test) < RESCUE_GAIN - 1e-9:
-        raise CUT_TOO_FAR if after.train < 0.85 else STILL_OVERFIT
+    everything, chosen = list(data.X_train.columns), read_settings(settings)
+    before, after = (Trial(data, everything, each, _seed()) for each in (read_settings({}), chosen))
     try:
         found = share(reported())
     except Mistake as mistake:
+        _check_rescued(before, after, data.RESCUE_GAIN)
         raise mistake.worth(MISREPORTED.credit) from None
-    if not close(found, after.test, decimals=3):
+
+    def test_accuracy(fit: Callable[..., OtherTree]) -> float:
+        tree = fit(data.X_train.to_numpy(), data.y_train.to_numpy(), **chosen)
+        return (tree.predict(data.X_test.to_numpy()) == data.y_test.to_numpy()).mean()
+
+    is_ours = close(found, after.test, decimals=3)
+    # On another processor, a tied split may have given a tree with another accuracy, and a leaf more or less.
+    may_be_theirs = after.leaves <= before.leaves / 2 + 1 and found - before.test > data.RESCUE_GAIN - 1e-9
+    if not is_ours and may_be_theirs and explained_by_ties(found, after.test, test_accuracy):
+        return
+    _check_rescued(before, after, data.RESCUE_GAIN)
+    if not is_ours:
         raise MISREPORTED
+
+
+def _check_rescued(before: Trial, after: Trial, gain: float) -> None:
+    if after.leaves >= before.leaves:
+        raise NO_CONTROL
+    if after.leaves > before.leaves / 2:
+        raise STILL_OVERFIT
+    # A team can see only its own test rows, so a gain on those counts, as does one on the unseen rows.
+    if after.test - before.test < gain - 1e-9 and after.unseen - before.unseen < gain - 1e-9:
+        raise CUT_TOO_FAR if after.train < 0.85 else STILL_OVERFIT

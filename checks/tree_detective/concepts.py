@@ -3,12 +3,17 @@
 from types import SimpleNamespace
 from typing import Any
 
-from treegrade.judge.reading import Later, choice, items
-from treegrade.judge.verdict import Mistake, all_of
-from treegrade.judge.words import FILLER, Vocabulary, check_blank
+from treegrade import Mistake, all_of, student
+from treegrade.toolkit import FILLER, Later, Vocabulary, check_blank, check_choice, check_choices, choice
 
-CONTROLS = ("max_depth", "min_samples_split", "min_samples_leaf", "ccp_alpha")
-NOT_CONTROLS = ("criterion", "random_state")
+CONTROLS = {
+    "max_depth",
+    "min_samples_split",
+    "min_samples_leaf",
+    "ccp_alpha",
+    "max_leaf_nodes",
+    "min_impurity_decrease",
+}
 RISE = "rise, rises, increase, increases, up, go up, goes up, higher, improve, improves"
 FALL = "fall, falls, decrease, decreases, down, go down, goes down, lower, drop, drops"
 STAY = "stay, stays, same, unchanged"
@@ -33,7 +38,7 @@ GOOD_AS_OVERFIT = Mistake(
     "A small gap is normal. Which tree loses most when it meets new plants?",
     reteach="Nearly every model scores a little higher in training. Worry when the gap is wide.",
 )
-REASONS = {
+WRONG_REASONS = {
     "1": Mistake(
         "Blames the test data",
         "Another tree does well on those same test plants. What did this one do differently?",
@@ -90,19 +95,14 @@ def _check_letter(answer: Any, data: SimpleNamespace, wrong_depths: dict[int, Mi
         raise mistake
 
 
-def check_reason(answer: Any) -> None:
-    if mistake := REASONS.get(choice(answer, "1234")):
-        raise mistake
+def check_reason(right: str) -> None:
+    check_choice("reason", student.setup().REASONS, right=right, mistakes=WRONG_REASONS)
 
 
-def check_controls(answer: Any) -> None:
-    typed = answer.split(",") if isinstance(answer, str) else items(answer, "a list of names")
-    named = {choice(name, CONTROLS + NOT_CONTROLS) for name in typed}
-    right, wrong = len(named & set(CONTROLS)), len(named & set(NOT_CONTROLS))
-    # Listing everything comes to nothing.
-    credit = max(right / len(CONTROLS) - wrong / len(NOT_CONTROLS), 0)
-    if credit < 1:
-        raise (NOT_A_CONTROL if wrong else MISSES_A_CONTROL).worth(credit)
+def check_controls() -> None:
+    offered = {name: name for name in student.setup().SETTINGS}
+    wrong = dict.fromkeys(offered.keys() - CONTROLS, NOT_A_CONTROL)
+    check_choices("controls", offered, right=offered.keys() & CONTROLS, mistakes=wrong, missing=MISSES_A_CONTROL)
 
 
 def check_more_depth(training_will: Later, test_will: Later) -> None:

@@ -1,17 +1,18 @@
 """The experiment on depth: its table, and the depth to ship."""
 
+from collections.abc import Callable
+from itertools import pairwise
 from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
 from sklearn.tree import DecisionTreeClassifier
 
-from treegrade.judge.reading import COMPUTED, Later, number, share
-from treegrade.judge.tables import Table, read_table
-from treegrade.judge.verdict import Mistake, all_of
+from checks.shared.tree_settings import accuracy
+from treegrade import Mistake, all_of, student
+from treegrade.toolkit import COMPUTED, Later, Table, number, read_table, share
 
-DEPTHS = (1, 2, 3, 5, 10)
-BEST_DEPTH = 2  # In every variant: the pool is selected for it.
+TRUE_DEPTH = 2  # Watering and the cat decide a plant's fate. Every further question fits luck.
 
 NOT_THESE_TREES = Mistake(
     "Table does not match your data",
@@ -38,7 +39,7 @@ FITS_ON_TEST = Mistake(
 )
 MISSING_DEPTHS = Mistake(
     "Depths missing from the table",
-    "The table needs a row for each of the five depths in the question.",
+    "The table needs a row for each of the depths in the question.",
     reteach="Append inside the loop, and read the finished table before moving on.",
 )
 ONE_SLIP = Mistake(
@@ -70,17 +71,17 @@ def experiment(data: SimpleNamespace, random_state: int = 0, fit_on_test: bool =
     train = data.X_train.to_numpy(np.float32), data.y_train.to_numpy()
     test = data.X_test.to_numpy(np.float32), data.y_test.to_numpy()
     table: Table = {}
-    for depth in DEPTHS:
+    for depth in data.DEPTHS:
         tree = DecisionTreeClassifier(max_depth=depth, random_state=random_state)
         tree.fit(*(test if fit_on_test else train))
-        table[depth] = tuple(float((tree.predict(X) == y).mean()) for X, y in (train, test))
+        table[depth] = tuple(accuracy(tree, *rows) for rows in (train, test))
     return table
 
 
-def _read_results(answer: Any) -> Table:
+def _read_results(answer: Any, data: SimpleNamespace) -> Table:
     return read_table(
         answer,
-        DEPTHS,
+        data.DEPTHS,
         ("train", "test"),
         "a table of depths, each with its two accuracies",
         row_name="depth|setting|value",
@@ -89,7 +90,7 @@ def _read_results(answer: Any) -> Table:
 
 
 def check_results(answer: Any, data: SimpleNamespace) -> None:
-    table = _read_results(answer)
+    table = _read_results(answer, data)
     if not table:
         raise MISSING_DEPTHS
     found = np.array(list(table.values()))
@@ -100,9 +101,10 @@ def check_results(answer: Any, data: SimpleNamespace) -> None:
 
     reference = experiment(data)
     right = agree(reference)
-    if len(table) < len(DEPTHS):
-        # The two shallow rows are much the same for everyone, so they earn nothing alone.
-        raise MISSING_DEPTHS.worth(sum(depth > BEST_DEPTH for depth in table) / 4 if right.all() else 0)
+    if len(table) < len(data.DEPTHS):
+        # The shallow rows are much the same for everyone, so they earn nothing alone.
+        given, asked = (sum(depth > TRUE_DEPTH for depth in depths) for depths in (table, data.DEPTHS))
+        raise MISSING_DEPTHS.worth(given / (asked + 1) if right.all() else 0)
     if right.all() or any(agree(experiment(data, habit)).all() for habit in (42, 1)):
         return
     if agree(reference, found[:, ::-1]).all():
@@ -122,16 +124,25 @@ def check_results(answer: Any, data: SimpleNamespace) -> None:
 
 def check_ship(last_helpful_depth: Later, ship_depth: Later, results: Later) -> None:
     """The true peak is right, and so is a faithful reading of the student's own table."""
+    data = student.setup()
     try:
-        own = {depth: scores[1] for depth, scores in sorted(_read_results(results()).items())}
+        own = _read_results(results(), data)
     except Mistake:
         own = {}
-    peaks = [depth for depth in own if own[depth] == max(own.values())]
-    rises = [after for before, after in zip(own, list(own)[1:], strict=False) if own[after] > own[before]]
 
-    def expect(answer: Later, from_own_table: list[float]) -> None:
+    def expect(answer: Later, read: Callable[[Table], float]) -> None:
         depth = number(answer())
-        if depth != BEST_DEPTH and depth not in from_own_table:
-            raise BY_TRAINING if depth >= DEPTHS[-1] else NOT_THE_PEAK
+        if not (own and depth == read(own)) and depth != read(experiment(data)):
+            raise BY_TRAINING if depth >= max(data.DEPTHS) else NOT_THE_PEAK
 
-    all_of(lambda: expect(last_helpful_depth, rises[-1:]), lambda: expect(ship_depth, peaks[:1]))
+    all_of(lambda: expect(last_helpful_depth, _last_rise), lambda: expect(ship_depth, _first_peak))
+
+
+def _last_rise(table: Table) -> float:
+    """If no depth does better than the one before it, the first was the last to help."""
+    rises = [after for before, after in pairwise(sorted(table)) if table[after][1] > table[before][1]]
+    return rises[-1] if rises else min(table)
+
+
+def _first_peak(table: Table) -> float:
+    return max(sorted(table), key=lambda depth: table[depth][1])

@@ -1,13 +1,15 @@
 from collections import Counter
+from types import SimpleNamespace
 
 import pytest
 from support import REPOSITORY
 
 from checks import exit_ticket
+from checks.exit_ticket import variants
+from treegrade import Mistake, Review, toolkit
 from treegrade.grading.authoring.rehearsal import Rehearsal
-from treegrade.judge import words
-from treegrade.judge.verdict import Mistake, Review
 
+TICKET = Rehearsal(REPOSITORY, "exit_ticket")
 # Model-written phrasings, parted by "|", under the outcome that each must have.
 PHRASINGS = {
     exit_ticket.check_remedy: {
@@ -23,8 +25,8 @@ PHRASINGS = {
         exit_ticket.WRONG_WAY: "increase max_depth|max_depth=None|lower min_samples_split to reduce overfitting"
         "|fewer samples in each leaf|increase max_depth to make it smaller|decrease min_samples_leaf for fewer leaves",
         exit_ticket.NO_DIRECTION: "min_samples_leaf|tune max_depth|max_depth to reduce overfitting",
-        words.EVERYTHING: "increase or decrease max_depth|max_depth up/down|max_depth min_samples_leaf pruning",
-        words.NEGATED: "no pruning|don't lower max_depth|not to prune",
+        toolkit.EVERYTHING: "increase or decrease max_depth|max_depth up/down|max_depth min_samples_leaf pruning",
+        toolkit.NEGATED: "no pruning|don't lower max_depth|not to prune",
         "review": "use a random forest|ask it nicely|limit min_samples_leaf|stop pruning|make it better",
     },
     exit_ticket.check_symptom: {
@@ -32,19 +34,19 @@ PHRASINGS = {
         "|overfitting, not underfitting|overfitting because it memorised the noise|poor generalization"
         "|it can't generalise|it generalises poorly",
         exit_ticket.UNDERFITTING: "under-fitting|underfiting|high bias|underfitting, not overfitting",
-        words.EVERYTHING: "overfitting/underfitting|complex, overfitting, max_depth",
-        words.NEGATED: "not overfitting|no overfitting|it isn't underfitting",
+        toolkit.EVERYTHING: "overfitting/underfitting|complex, overfitting, max_depth",
+        toolkit.NEGATED: "not overfitting|no overfitting|it isn't underfitting",
         "review": "trouble|fitting|overfitting is not it",
     },
     exit_ticket.check_growth: {
         "right": "too deep|large and complex|specific to the training data|complicted",
-        words.EVERYTHING: "simple or complex",
-        words.NEGATED: "not complex",
+        toolkit.EVERYTHING: "simple or complex",
+        toolkit.NEGATED: "not complex",
     },
     exit_ticket.check_cure: {
         "right": "max_depth, min_samples_leaf and pruning|prunning|regularization|hyper-parameters|limiting depth"
         "|limits on its size",
-        words.EVERYTHING: "gini, entropy, max_depth",
+        toolkit.EVERYTHING: "gini, entropy, max_depth",
         "review": "cross-validation",
     },
 }
@@ -66,19 +68,23 @@ def test_phrasings(check):
     assert not {typed: str(found) for typed in expected if (found := outcome(check, typed)) != expected[typed]}
 
 
-def test_every_letter_is_right_equally_often():
-    data = Rehearsal(REPOSITORY, "exit_ticket").setup()
-    right = Counter(
-        tuple(letter for options in data.shuffle_options(seed) for letter in options if is_right(letter, options))
-        for seed in data.POOL
-    )
-    assert right == {(first, second): 8 for first in "ABCDE" for second in "ABCDE"}
+def test_every_pair_of_letters_is_right_equally_often():
+    solved = SimpleNamespace(**TICKET.solve("Ada"))
+    assert variants.pool(solved) == solved.POOL
+    answers = Counter((own["purpose"], own["diagnosis"]) for own in map(TICKET.solve, TICKET.names()))
+    assert answers == {(first, second): 8 for first in "ABCDE" for second in "ABCDE"}
 
 
-def is_right(letter, options):
-    return outcome(exit_ticket.check_choice, letter, options) == "right"
+def test_feedback_on_a_choice_shows_its_words():
+    data = TICKET.setup("Ada")
+    letter = next(letter for letter, words in data.purposes.items() if "halves" in words)
+    verdict = TICKET.mark("Ada", {"purpose": letter}, "purpose_test")
+    assert verdict.values["purpose"] == data.purposes[letter]
+    assert data.purposes[letter] in verdict.hint
 
 
-def test_a_letter_chosen_before_the_name_was_typed_goes_to_review():
-    data = Rehearsal(REPOSITORY, "exit_ticket").setup("Ada")
-    assert outcome(exit_ticket.check_choice, "W", data.purposes) == "review"
+@pytest.mark.parametrize("typed", ["W", "the one about mixed labels"])
+def test_a_letter_chosen_under_no_name_or_an_option_in_other_words_goes_to_review(typed):
+    verdict = TICKET.mark("Ada", {"purpose": typed}, "purpose_test")
+    assert verdict.credit is None
+    assert "test itself" not in verdict.review

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from support import REPOSITORY
 
-from checks.impurity import by_hand, formulas
+from checks.impurity import by_hand, formulas, variants
 from treegrade.grading.authoring import samples
 from treegrade.grading.authoring.rehearsal import Rehearsal, run
 
@@ -21,10 +21,11 @@ def test_published_figures():
 def test_every_crate_gains_from_its_split_and_needs_the_weights():
     data = LAB.setup()
     assert len(set(data.POOL)) >= 200
+    assert [*variants.pool(data)] == data.POOL
     for seed in data.POOL:
         _, smooth, bruised, *_ = data.pick_apples(seed)
         unweighted = (formulas.gini(smooth) + formulas.gini(bruised)) / 2
-        assert formulas.gain(formulas.gini, smooth, bruised) >= 0.05
+        assert formulas.gain(formulas.gini, smooth, bruised) > 0.05 - 1e-9
         assert abs(formulas.weighted(formulas.gini, smooth, bruised) - unweighted) >= 0.01
 
 
@@ -77,3 +78,28 @@ def test_an_early_slip_never_costs_a_later_function(cell):
 def test_constant_functions_earn_nothing():
     variables = LAB.solve("Ada") | dict.fromkeys(CHAIN, lambda *args: 0.0)
     assert not any(LAB.mark("Ada", variables, f"{name}_test").credit for name in CHAIN)
+
+
+def test_a_gini_for_series_is_charged_once_and_earns_more_than_one_for_two_classes():
+    series = "def gini(labels): return 1 - (labels.value_counts(normalize=True) ** 2).sum()"
+    variables = run([series], LAB.solve("Ada"))
+    verdict = LAB.mark("Ada", variables, "gini_test")
+    assert (verdict.mistake, verdict.credit) == ("Assumes a pandas Series", 0.75)
+    assert LAB.mark("Ada", variables, "split_impurity_test").credit == 1
+
+
+@pytest.mark.parametrize("cell", [*CHAIN, "entropy", "disagreement", "mse"])
+def test_each_student_has_other_inputs_and_gets_the_same_verdicts(cell):
+    def judge(variables, student):
+        own = LAB.judge("Ada", variables)
+        own.student = student
+        return own.judge(LAB.tests[f"{cell}_test"])
+
+    seen = []
+    for student in ("ann", "bo", "ann"):
+        seen.append([])
+        judge({cell: lambda *args: seen[-1].append(repr(args)) or 1}, student)
+    assert seen[0] == seen[2] != seen[1]
+    for answer in samples.read(REPOSITORY, "impurity")[cell]:
+        variables = run([answer.source], LAB.solve("Ada"))
+        assert {judge(variables, f"student {number}").mistake for number in range(5)} == {answer.mistake}

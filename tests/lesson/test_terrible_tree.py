@@ -1,13 +1,15 @@
-import base64
 import json
+from itertools import islice
 from pathlib import Path
 from types import SimpleNamespace
 
 import numpy as np
 import pytest
+from unit.student_kernel import cells_of
 
 from checks import terrible_tree as lesson
 from checks.shared.tree_settings import BAD_SETTING, read_settings
+from checks.terrible_tree import factory, variants
 from treegrade.grading.authoring.rehearsal import Rehearsal
 
 NOTEBOOK = Rehearsal(Path(__file__).parents[2], "terrible_tree")
@@ -27,12 +29,11 @@ def test_in_every_factory_junk_reaches_chance_the_culprits_go_far_below_and_a_li
     assert len(set(solved["POOL"])) >= 200
     accused = set()
     for seed in solved["POOL"]:
-        records = zip(["X_train", "y_train", "X_test", "y_test", "wiring"], solved["open_records"](seed), strict=True)
-        data = SimpleNamespace(**dict(records), SENSORS=solved["SENSORS"])
-        everything, culprits = list(data.X_train), lesson.sensors(data, lesson.REVERSED)
-        planted = lesson.sensors(data, lesson.HONEST + lesson.REVERSED + lesson.FADED)
+        data = variants.factory(SimpleNamespace(**solved), seed)
+        everything, culprits = list(data.X_train), factory.sensors(data, factory.REVERSED)
+        planted = factory.sensors(data, factory.HONEST + factory.REVERSED + factory.FADED)
         junk, terrible, ordinary, rescued = (
-            lesson.trial(data, columns, read_settings(settings), seed=99)
+            factory.Trial(data, columns, read_settings(settings), seed=99)
             for columns, settings in [
                 ([column for column in everything if column not in planted], {}),
                 (culprits, {}),
@@ -42,17 +43,50 @@ def test_in_every_factory_junk_reaches_chance_the_culprits_go_far_below_and_a_li
         )
         assert data.y_train.sum() == 100
         assert junk.train == terrible.train == ordinary.train == 1
-        assert lesson.BELOW_CHANCE < junk.unseen <= lesson.CHANCE
-        assert terrible.unseen <= lesson.TERRIBLE
-        assert rescued.unseen > ordinary.unseen + lesson.RESCUE_GAIN
+        assert data.BELOW_CHANCE < junk.unseen <= data.CHANCE
+        assert terrible.unseen <= data.TERRIBLE
+        assert rescued.unseen > ordinary.unseen + data.RESCUE_GAIN
         accused.update(culprits)
     assert accused == set(solved["SENSORS"])
 
 
 def test_the_packed_log_comes_from_the_factory_that_the_judge_uses(solved):
-    log = np.frombuffer(base64.b64decode(solved["LOG"]), np.uint8).reshape(2, -1, 17)
-    for seed, half in enumerate(log):
-        np.testing.assert_array_equal(half, np.column_stack(lesson.make_batches(seed, len(half), bool(seed))))
+    assert solved["LOG"] == factory.packed_log()
+
+
+def test_the_pool_is_what_its_rule_chooses(solved):
+    assert [*islice(variants.pool(SimpleNamespace(**solved)), 5)] == solved["POOL"][:5]
+
+
+def test_the_workbenchs_example_earns_nothing_in_any_factory(solved):
+    example = {"try_tree": lambda *entry: entry}
+    exec(cells_of("source", "terrible_tree")["workbench"].source, example)
+    columns, settings = example["attempt"]
+    assert enter(columns, settings).mistake == lesson.NOT_PERFECT.name
+    for seed in solved["POOL"]:
+        data = variants.factory(SimpleNamespace(**solved), seed)
+        assert factory.Trial(data, columns, read_settings(settings), seed=0).train < 1
+
+
+def name_for(solved, seed):
+    return next(name for name in map(str, range(10_000)) if solved["pick_variant"](name) == seed)
+
+
+@pytest.mark.parametrize(
+    ("seed", "test", "answers", "credit"),
+    [
+        # What scikit-learn shows when it is built with fused multiply-add, as on Apple Silicon.
+        (1980, "lonely_leaves_test", {"lonely_leaves": 8}, 1),
+        (1321, "lonely_leaves_test", {"lonely_leaves": 16}, 1),
+        (587, "rescue_test", {"rescue_settings": {"min_samples_leaf": 10}, "rescue_accuracy": 0.905}, 1),
+        (850, "rescue_test", {"rescue_settings": {"min_samples_leaf": 10}, "rescue_accuracy": 0.835}, 1),
+        # No way of breaking ties gives these.
+        (1321, "lonely_leaves_test", {"lonely_leaves": 14}, 1 / 3),
+        (587, "rescue_test", {"rescue_settings": {"min_samples_leaf": 10}, "rescue_accuracy": 0.99}, 0.25),
+    ],
+)
+def test_a_typed_number_may_come_from_another_way_of_breaking_ties(solved, seed, test, answers, credit):
+    assert NOTEBOOK.mark(name_for(solved, seed), answers, test).credit == credit
 
 
 def test_the_board_gets_an_entry_whatever_the_mark_but_ranks_only_perfect_trees(solved):
@@ -84,7 +118,7 @@ def test_each_course_has_its_own_unseen_rows(solved):
 
 def test_hunting_for_a_seed_earns_no_more_than_junk(solved):
     tries = [enter(solved["SENSORS"], {"splitter": "random", "random_state": seed}) for seed in range(20)]
-    assert min(verdict.facts["leaderboard"]["rank"] for verdict in tries) < lesson.BELOW_CHANCE
+    assert min(verdict.facts["leaderboard"]["rank"] for verdict in tries) < solved["BELOW_CHANCE"]
     assert max(verdict.credit for verdict in tries) == lesson.ONLY_CHANCE.credit
 
 

@@ -1,11 +1,15 @@
+from itertools import islice
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
 import pytest
 from sklearn.tree import DecisionTreeClassifier
+from unit.student_kernel import cells_of
 
 from checks.tree_detective import depths as lesson
+from checks.tree_detective import variants
 from treegrade.grading.authoring.rehearsal import Rehearsal
 
 NOTEBOOK = Rehearsal(Path(__file__).parents[2], "tree_detective")
@@ -23,7 +27,7 @@ def test_every_variant_shows_the_three_published_pairs_and_peaks_at_depth_two(so
     for seed in solved["POOL"]:
         X, y = solved["make_plants"](seed, 100)
         scores = {}
-        for depth in (*lesson.DEPTHS, None):
+        for depth in (*solved["DEPTHS"], None):
             tree = DecisionTreeClassifier(max_depth=depth, random_state=0).fit(X, y)
             scores[depth] = ((tree.predict(X) == y).mean(), (tree.predict(X_test) == y_test).mean())
         three = [scores[1], scores[2], scores[None]]
@@ -72,7 +76,7 @@ def test_a_neighbours_table_earns_nothing(solved):
 
 
 def test_a_faithful_reading_of_a_wrong_table_keeps_the_next_questions_points():
-    table = pd.DataFrame({"max_depth": lesson.DEPTHS, "train": 1.0, "test": [0.7, 0.8, 0.9, 0.8, 0.7]})
+    table = pd.DataFrame({"max_depth": [1, 2, 3, 5, 10], "train": 1.0, "test": [0.7, 0.8, 0.9, 0.8, 0.7]})
     answers = {"last_helpful_depth": 3, "ship_depth": 3}
     assert NOTEBOOK.mark("Ada", answers | {"results": table}, "ship_test").credit == 1
     assert NOTEBOOK.mark("Ada", answers, "ship_test").credit == 0
@@ -81,3 +85,22 @@ def test_a_faithful_reading_of_a_wrong_table_keeps_the_next_questions_points():
 @pytest.mark.parametrize("word", ["overfit", "underfit", "good fit"])
 def test_a_constant_diagnosis_earns_nothing(word):
     assert NOTEBOOK.mark("Ada", {"diagnose": lambda *_: word}, "diagnose_test").credit == 0
+
+
+def test_the_pool_is_what_its_rule_chooses(solved):
+    assert [*islice(variants.pool(SimpleNamespace(**solved)), 3)] == solved["POOL"][:3]
+
+
+def test_the_deep_trees_branch_is_told_in_words_and_the_small_trees_are_drawn_with_their_questions(solved):
+    import matplotlib.pyplot as plt
+
+    plt.switch_backend("agg")
+    said, variables = [], NOTEBOOK.solve("Ada")
+    variables["print"] = lambda *words: said.append(" ".join(words).strip())
+    exec(cells_of("release", "tree_detective")["rules"].source, variables)
+    stump, small = ([text.get_text() for text in ax.texts] for ax in variables["fig"].axes)
+    plt.close("all")
+    assert {"It is watered weekly?", "yes", "no"} <= set(stump)
+    assert "It lives with a cat?" in small
+    assert said[1].startswith("If a plant is") and "_" not in "".join(said)
+    assert said[-2] == "Training plants that the rule rests on: 1."
