@@ -8,6 +8,8 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from support import Notebook, cell, notebook
 
+from treegrade.grading.repair.choice import choose
+from treegrade.grading.repair.submitted import read_work
 from treegrade.lms import attempts
 from treegrade.lms.people import person
 from treegrade.lms.roster import Roster
@@ -226,7 +228,7 @@ def test_the_exchange(office):
     assert "1 unchanged" in office.run("collect", "ps") and "day 3" in office.text(user)
 
 
-@pytest.mark.parametrize("kind", ["pdf", "blank"])
+@pytest.mark.parametrize("kind", ["pdf", "blank", "named"])
 def test_a_later_attempt_with_no_answers_displaces_nothing(office, kind):
     office.collect(["ann_4101_100_hw.ipynb"])
     office.mark()
@@ -257,11 +259,19 @@ def test_work_that_is_no_notebook_is_described(office):
 )
 def test_loose_files_of_one_student_are_one_attempt(office, names, roster):
     typed = 'NAME = "Mara Quill"'
-    blank, solved = office.blank().encode(), office.solved().add(typed).encode()
+    blank, solved = office.blank().add(typed).encode(), office.solved().add(typed).encode()
     office.collect(dict(zip(names, [blank, solved], strict=True)), roster=roster)
     [attempt] = attempts.kept(office.course, "ps", "mquill")
     assert office.handed_in() == ["mquill"] and set(attempt.work().files.values()) == {blank, solved}
     assert "2 * x" in office.text("mquill")
+
+
+@pytest.mark.parametrize("other", ["hw.ipynb", "mine.ipynb", "hw_draft.ipynb"])
+def test_collecting_keeps_what_tells_a_final_version_from_a_draft(office, other):
+    office.collect({f"ann_4101_1_{other}": office.work("early"), "ann_4101_2_hw_final.ipynb": office.work("last")})
+    files = read_work(office.course, "ps", "ann").files
+    name, _ = choose(office.assignment.masters.values(), files, 50)["hw"]
+    assert len(files) == 2 and files[name] == office.work("last")
 
 
 def test_what_was_handed_out_may_be_handed_back(office):

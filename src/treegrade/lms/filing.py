@@ -11,7 +11,7 @@ from treegrade.errors import Held, UserError
 from treegrade.grading.course.assignment import Assignment, digest
 from treegrade.grading.course.folder import Course
 from treegrade.grading.repair import submitted
-from treegrade.grading.repair.choice import choose
+from treegrade.grading.repair.choice import answers_in, choose
 from treegrade.grading.repair.matching import Match
 from treegrade.grading.repair.receipt import Receipt, read_receipt
 from treegrade.lms import attempts
@@ -145,7 +145,7 @@ class Collector:
                 cells = submitted.parse(name, files[name], self.max_mb)
                 matches = [Match(master, cells) for master in self.assignment.masters.values()]
             best = max(matches, key=lambda match: match.likeness, default=None)
-            if best.attempted if best and best.likeness else _may_hold_notebook(name):
+            if answers_in(best) if best and best.likeness else _may_hold_notebook(name):
                 return True
         return False
 
@@ -175,16 +175,22 @@ class Collector:
         names = list(filter(submitted.may_be_notebook, files))
         if set(names) <= {f"{title}.ipynb" for title in masters}:
             return files, {}
-        if len(names) == len(masters) == 1 and set(_GRADE_ID.findall(files[names[0]])) == self.grade_ids:
-            moves = {names[0]: f"{min(masters)}.ipynb"}  # The usual case, and far quicker than matching cells.
-        else:
-            chosen = choose(masters.values(), files, self.max_mb)
-            moves = {found[0]: f"{title}.ipynb" for title, found in chosen.items() if not isinstance(found, Held)}
+        is_usual = len(names) == len(masters) == 1 and set(_GRADE_ID.findall(files[names[0]])) == self.grade_ids
+        # The usual case is far quicker than matching cells.
+        moves = {names[0]: f"{min(masters)}.ipynb"} if is_usual else self._chosen(files)
+        wanted = set(moves.values())
         moves = {old: new for old, new in moves.items() if old != new}
         targets = {new.casefold() for new in moves.values()}
         moves |= {n: f"unused-{n}" for n in files if n.split("/")[0].casefold() in targets and n not in moves}
         renamed = {moves.get(name, name): content for name, content in files.items()}
-        return (renamed, moves) if len(renamed) == len(files) else (files, {})
+        # A name such as "final" may be what decides between two versions, and `grade` must be able to decide again.
+        is_sound = len(renamed) == len(files) and (len(names) == 1 or set(self._chosen(renamed)) == wanted)
+        return (renamed, moves) if is_sound else (files, {})
+
+    def _chosen(self, files: Files) -> dict[str, str]:
+        """The instructor's name for each file that would be graded."""
+        chosen = choose(self.assignment.masters.values(), files, self.max_mb)
+        return {found[0]: f"{title}.ipynb" for title, found in chosen.items() if not isinstance(found, Held)}
 
 
 def sample(everyone: list[T]) -> list[T]:

@@ -57,7 +57,7 @@ def _choose_one(expected: str, found: dict[str, Match], problems: dict[str, Held
         return problems[expected]
     if len(found) == 1 and not problems:
         return next(iter(found.items()))
-    answers = {name: _answers(found[name]) for name in sorted(found, key=lambda name: name != expected)}
+    answers = {name: answers_in(found[name]) for name in sorted(found, key=lambda name: name != expected)}
     # A blank or absent notebook is a zero only if no other file could be the work.
     if problems and not any(answers.values()):
         return next(iter(problems.values()))
@@ -67,7 +67,7 @@ def _choose_one(expected: str, found: dict[str, Match], problems: dict[str, Held
     return (left[0], found[left[0]]) if left else None
 
 
-def _answers(match: Match) -> Answers:
+def answers_in(match: Match) -> Answers:
     """A typed name is no answer."""
     answers = {at: match.cells[match.place[at]].text for at in match.answers if not match.is_blank(at)}
     for added in Placement(match).added:
