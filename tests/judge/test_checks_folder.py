@@ -2,7 +2,6 @@
 
 import shutil
 
-import cloudpickle
 import nbformat
 import pytest
 from nbclient import NotebookClient
@@ -29,9 +28,9 @@ def course_with_key(root, right, config=""):
     return Classroom(root, "lab-1").create(cells, config, files={})
 
 
-def marked(room, source, assignment=None):
+def marked(room, source):
     work = Work({"hw.ipynb": room.blank().set("total", source).encode()})
-    return grade_work(assignment or room.assignment, "ann", work).records["hw"].auto_grades["total_test"]
+    return grade_work(room.assignment, "ann", work).records["hw"].auto_grades["total_test"]
 
 
 def test_two_courses_in_one_process_each_use_their_own_checks(tmp_path):
@@ -39,11 +38,9 @@ def test_two_courses_in_one_process_each_use_their_own_checks(tmp_path):
     assert [marked(room, "total = 6").marks for room in (six, seven, six)] == [1, 0, 1]
 
 
-def test_checks_travel_with_the_assignment(tmp_path):
+def test_without_its_checks_a_question_waits(tmp_path):
     room = course_with_key(tmp_path, 41)
-    sent = cloudpickle.dumps(room.assignment)
     shutil.rmtree(tmp_path / "checks")
-    assert marked(room, "total = 41", cloudpickle.loads(sent)).marks == 1
     assert "checks/ folder has no Python file or folder named lab_1" in marked(room, "total = 41").review
 
 
@@ -84,3 +81,13 @@ def test_in_the_source_notebook_a_test_says_that_it_passes_and_sees_an_edit(tmp_
     _, passed, edited, failed = (cell.outputs for cell in notebook.cells)
     assert ([output.text for output in passed], edited) == ([f"{PASSED}\n"], [])
     assert [output.evalue for output in failed] == ["Add again."]
+
+
+def test_checks_reach_a_dask_worker_that_has_no_course_folder(tmp_path):
+    distributed = pytest.importorskip("distributed")
+    room = course_with_key(tmp_path, 41)
+    assignment, work = room.assignment, Work({"hw.ipynb": room.blank().set("total", "total = 41").encode()})
+    shutil.rmtree(tmp_path / "checks")
+    with distributed.LocalCluster(n_workers=1, host="127.0.0.1", dashboard_address=None) as cluster:
+        outcome = cluster.get_client().submit(grade_work, assignment, "ann", work).result()
+    assert outcome.records["hw"].auto_grades["total_test"].marks == 1

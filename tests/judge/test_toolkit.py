@@ -17,6 +17,11 @@ CHOICE = f"check_choice('x', {OPTIONS}, {SHOWN}, right='length', mistakes={{'mas
 CHOICES = f"check_choices('x', {OPTIONS}, {SHOWN}, right=['length', 'push'])"
 
 
+@pytest.fixture
+def impatient(monkeypatch):
+    monkeypatch.setattr("treegrade.judge.runner.LEAST_SECONDS", 0)
+
+
 def verdict(code, test, seconds=None, **options):
     variables = {"np": np}
     exec(code, variables)
@@ -151,12 +156,12 @@ ENDLESS = "while True:\n    try:\n        {}\n    except Exception:\n        pas
     "test",
     [ENDLESS.format("pass"), ENDLESS.format("student.value('x')"), "import time; time.sleep(1000)", "raise SystemExit"],
 )
-def test_a_test_that_does_not_end_waits_for_the_instructor(test):
+def test_a_test_that_does_not_end_waits_for_the_instructor(test, impatient):
     found = verdict("x = 1", test, seconds=0.1)
     assert found.credit is None and found.review.startswith("The test itself failed")
 
 
-def test_the_time_limit_holds_in_a_workers_thread():
+def test_the_time_limit_holds_in_a_workers_thread(impatient):
     found = []
     thread = threading.Thread(target=lambda: found.append(verdict("", "while True: pass", seconds=0.1)), daemon=True)
     thread.start()

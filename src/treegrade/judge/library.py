@@ -7,6 +7,7 @@ own, so two courses in one process never share a module, and an edited check nev
 import builtins
 import hashlib
 import importlib
+import marshal
 import re
 import sys
 import traceback
@@ -48,7 +49,7 @@ class Library(MetaPathFinder, Loader):
 
     @classmethod
     def of(cls, files: Files) -> "Library":
-        package = f"{FOLDER}_{hashlib.sha256(repr(sorted(files.items())).encode()).hexdigest()[:16]}"
+        package = f"{FOLDER}_{hashlib.sha256(marshal.dumps(sorted(files.items()), 0)).hexdigest()[:16]}"
         for finder in sys.meta_path:
             if isinstance(finder, cls) and finder.package == package:
                 return finder
@@ -64,6 +65,8 @@ class Library(MetaPathFinder, Loader):
     def describe(self, error: BaseException) -> str:
         """The error, and the last line of checks/ that it passed through."""
         frames = [frame for frame in traceback.extract_tb(error.__traceback__) if frame.filename in self.paths.values()]
+        if isinstance(error, SyntaxError):
+            return f"{type(error).__name__}: {error.msg} ({error.filename}, line {error.lineno})"
         place = f" ({frames[-1].filename}, line {frames[-1].lineno})" if frames else ""
         return f"{type(error).__name__}: {error!s:.200}{place}"
 

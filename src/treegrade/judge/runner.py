@@ -19,6 +19,7 @@ from treegrade.sandbox.folders import Files
 from treegrade.sandbox.values import TooLarge, pack, unpack
 
 SECONDS = 30  # For a hidden test, in a course that sets no time limit for cells.
+LEAST_SECONDS = 10.0  # The first test in a process also loads the libraries.
 TEST_FAILED = "The test itself failed"
 PRINTS = Mistake(
     "Prints instead of returning",
@@ -67,7 +68,7 @@ class Judge:
         self._limit = TimeLimit(SECONDS)
 
     def judge(self, test: str, seconds: float | None = None) -> Verdict:
-        self.values, self.facts, self._limit = {}, {}, TimeLimit(seconds or SECONDS)
+        self.values, self.facts, self._limit = {}, {}, TimeLimit(max(seconds or SECONDS, LEAST_SECONDS))
         verdict = partial(Verdict, values=self.values, facts=self.facts)
         token = active.set(self)
         _seed()

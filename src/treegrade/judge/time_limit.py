@@ -19,13 +19,13 @@ class TimeLimit:
     def __init__(self, seconds: float) -> None:
         self.seconds = seconds
         self.worked = self.waited = 0.0
-        self._counting = False
-        self._began = time.process_time(), time.monotonic()
+        self._counting = self._by_cpu = False
+        self._began = time.thread_time(), time.monotonic()
 
     @contextlib.contextmanager
     def enforced(self) -> Iterator[None]:
         on_main_thread = threading.current_thread() is threading.main_thread() and hasattr(signal, "setitimer")
-        # Threads share the process's CPU time, so off the main thread only the clock can tell.
+        # A watchdog cannot read another thread's CPU time, so it goes by the clock alone.
         self._by_cpu = on_main_thread
         with self._alarm() if on_main_thread else self._watchdog():
             self._resume()
@@ -48,10 +48,10 @@ class TimeLimit:
             raise OutOfTime
 
     def _resume(self) -> None:
-        self._began, self._counting = (time.process_time(), time.monotonic()), True
+        self._began, self._counting = (time.thread_time(), time.monotonic()), True
 
     def _spent(self) -> tuple[float, float]:
-        return self.worked + time.process_time() - self._began[0], self.waited + time.monotonic() - self._began[1]
+        return self.worked + time.thread_time() - self._began[0], self.waited + time.monotonic() - self._began[1]
 
     def _is_up(self) -> bool:
         worked, waited = self._spent()

@@ -14,9 +14,8 @@ from types import SimpleNamespace
 from typing import Any
 
 from treegrade.errors import UserError
-from treegrade.grading.authoring.trial import is_plot
 from treegrade.grading.course.assignment import read_notebook
-from treegrade.grading.course.master import NAME_CELL, SETUP_CELL, Master, grade_id, is_test, judged_part
+from treegrade.grading.course.master import NAME_CELL, SETUP_CELL, Master, grade_id, is_drawing, is_test, judged_part
 from treegrade.grading.course.standalone import make_standalone
 from treegrade.judge.library import FOLDER, read_folder
 from treegrade.judge.runner import Judge, Verdict
@@ -39,7 +38,7 @@ class Rehearsal:
             name = grade_id(cell) or cell.get("id", str(at))
             if is_test(cell) and (test := judged_part(cell.source, "BEGIN HIDDEN TESTS", "END HIDDEN TESTS")):
                 self.tests[name] = test
-            elif cell.cell_type == "code" and name != NAME_CELL and not is_test(cell) and not is_plot(cell):
+            elif cell.cell_type == "code" and name != NAME_CELL and not is_test(cell) and not is_drawing(cell):
                 self.steps[name] = _MAGIC.sub("", cell.source)
 
     def _notebook_with_setup(self) -> tuple[Path, Any]:

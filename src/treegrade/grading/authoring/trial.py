@@ -4,7 +4,7 @@ import contextlib
 import inspect
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import nbformat
 from nbformat import NotebookNode
@@ -13,10 +13,10 @@ from treegrade.errors import Held
 from treegrade.grading.authoring import snapshot
 from treegrade.grading.authoring.samples import Answer
 from treegrade.grading.course.assignment import Assignment
-from treegrade.grading.course.master import NAME_CELL, SETUP_CELL, Master, Question, grade_id, is_test
+from treegrade.grading.course.environment import launcher_for
+from treegrade.grading.course.master import NAME_CELL, SETUP_CELL, Master, Question, grade_id, is_drawing, is_test
 from treegrade.grading.course.settings import Sandbox
 from treegrade.grading.marking.checks import INSTRUCTOR
-from treegrade.grading.marking.execute import launcher_for
 from treegrade.grading.marking.marks import AutoGrade
 from treegrade.grading.marking.pipeline import Outcome, grade_work
 from treegrade.grading.repair.submitted import Work
@@ -26,7 +26,6 @@ from treegrade.judge.verdict import NOT_ANSWERED
 from treegrade.sandbox.session import Session
 
 NAMES = ["Ada Lovelace", "José Álvarez", "李明"]
-PLOT = "plot"  # The tag of a cell that only shows something, and that no test needs.
 _SAVE = (
     f"_tools = {{}}; exec({inspect.getsource(snapshot)!r}, _tools)\n_restore_snapshot = _tools['snapshot'](globals())"
 )
@@ -63,12 +62,10 @@ class Sample:
 
 class Trial:
     def __init__(self, assignment: Assignment, solved: Work) -> None:
-        self.solved = solved
-        masters = {title: replace(m, released=_without_plots(m.released)) for title, m in assignment.masters.items()}
-        self.assignment = replace(assignment, masters=masters)
+        self.assignment, self.solved = assignment, solved
 
     def grade(self, name: str, answers: dict[str, str] | None = None) -> Outcome:
-        """Exactly as a submission is graded, but without plots."""
+        """Exactly as a submission is graded."""
         files = {
             f"{title}.ipynb": nbformat.writes(self._notebook(title, name, answers or {})).encode()
             for title in self.assignment.masters
@@ -114,21 +111,12 @@ class Trial:
         return sorted(doubtful, key=lambda sample: sample in found and not sample.passes_wrongly(found[sample]))
 
 
-def _without_plots(released: NotebookNode) -> NotebookNode:
-    notebook = nbformat.from_dict(released)
-    for cell in filter(is_plot, notebook.cells):
-        cell.metadata.tags = [*cell.metadata.tags, "skip-execution"]
-    return notebook
-
-
-def is_plot(cell: NotebookNode) -> bool:
-    return PLOT in cell.metadata.get("tags", []) and not is_test(cell)
-
-
 class _SharedKernel:
     def __init__(self, assignment: Assignment, master: Master) -> None:
         self.master = master
-        kernels = launcher_for(assignment.config.Execute.get("kernel_name") or master.kernel_name)
+        kernels = launcher_for(
+            master.kernel_name if master.kernel_name in assignment.kernel_names else min(assignment.kernel_names)
+        )
         self.session = Session(kernels, assignment.policy, assignment.files, Sandbox(config=assignment.config).seconds)
         self.judge = Judge(
             lambda variable, call: self.session.ask(variable, call, SECONDS),
@@ -144,13 +132,14 @@ class _SharedKernel:
 
     def try_all(self, solved: NotebookNode, samples: list[Sample], name: str) -> Iterator[tuple[Sample, AutoGrade]]:
         self.judge.name = name
-        cells = [cell for cell in solved.cells if cell.cell_type == "code" and not is_plot(cell)]
+        cells = [cell for cell in solved.cells if cell.cell_type == "code" and not is_drawing(cell)]
         for at, cell in enumerate(cells):
             if own := [sample for sample in samples if sample.cell == grade_id(cell)]:
                 self._run(_SAVE)
                 for sample in own:
                     yield sample, self._try(sample, cells[at + 1 :])
-            self._run(cell.source)
+            if grade_id(cell) not in self.master.judged:
+                self._run(cell.source)
 
     def _try(self, sample: Sample, later: list[NotebookNode]) -> AutoGrade:
         history = len(self.session.history)

@@ -20,7 +20,7 @@ def vet(course: Course, assignment: Assignment) -> list[str]:
     if solved := checks.solved_work(course, assignment):
         outcome = grade_work(assignment, checks.INSTRUCTOR, solved)
         if failures := checks.solution_failures(assignment, outcome):
-            why = f"the solution fails {'; '.join(failures)}. Correct it, then release again."
+            why = f"the solution fails {_first_few(failures)}. Correct it, then release again."
             raise _refusal(course, assignment, why)
     blank = grade_work(assignment, checks.INSTRUCTOR, checks.blank_work(assignment))
     if (earned := checks.earned_by_blank(assignment, blank)) and assignment.is_judged:
@@ -73,6 +73,10 @@ def _only_questions_changed(course: Course, assignment: Assignment, test: int) -
     return now[0] in before and now[1 + test] in before
 
 
+def _first_few(failures: list[str]) -> str:
+    return "; ".join(failures[:3]) + (f"; and {len(failures) - 3} more" if len(failures) > 3 else "")
+
+
 def _refusal(course: Course, assignment: Assignment, why: str) -> UserError:
     return UserError(f"{course.source(assignment.name)} was not released: {why}")
 
@@ -82,7 +86,7 @@ def _try_names(course: Course, assignment: Assignment, solved: Work) -> None:
     for name in NAMES if any(NAME_CELL in m.sources and m.judged for m in assignment.masters.values()) else []:
         if failures := checks.solution_failures(assignment, trial.grade(name)):
             advice = "It must work out each answer from the data, which differs by name. Type that name, and run it."
-            why = f'with NAME = "{name}", the solution fails {"; ".join(failures)}. {advice}'
+            why = f'with NAME = "{name}", the solution fails {_first_few(failures)}. {advice}'
             raise _refusal(course, assignment, why)
 
 

@@ -44,10 +44,10 @@ def _own_cell(match: Match, name: str) -> Cell | None:
 def _greetings(setup: str) -> list[re.Pattern[str]]:
     """A pattern for each f-string that shows a name. The student's copy is read, as it may be an earlier release."""
     try:
-        tree = ast.parse(setup[:MAX_SETUP])
+        parsed = ast.parse(setup[:MAX_SETUP])
     except (SyntaxError, ValueError, RecursionError, MemoryError):
         return []
-    strings = (node.values for node in ast.walk(tree) if isinstance(node, ast.JoinedStr))
+    strings = (node.values for node in ast.walk(parsed) if isinstance(node, ast.JoinedStr))
     return [pattern for parts in strings if (pattern := _greeting(parts))][:20]
 
 
