@@ -9,7 +9,8 @@ from support import REPOSITORY, Classroom, Notebook, answer, cell, check
 
 def test_changing_points_dropping_a_question_and_adding_a_judged_one(unit, tmp_path):
     page = (REPOSITORY / "docs/authoring.md").read_text(encoding="utf-8")
-    question, solution, test = re.findall(r"```\w+\n(.*?)\n```", page, re.DOTALL)
+    section = page.partition("### A judged question")[2].partition("## The API")[0]
+    question, solution, test = re.findall(r"```\w+\n(.*?)\n```", section, re.DOTALL)
     room = Classroom(shutil.copytree(unit.root, tmp_path / "course"), "impurity")
     before = {each.id: each.points for each in room.assignment.questions}
 
