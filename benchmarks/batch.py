@@ -40,10 +40,17 @@ TESTS = {
     "table": ("assert len(table) == 7", "assert table.score.max() > 0.7"),
     "best": ("assert best.max_depth", "assert best.score(X_test, y_test) > 0.7"),
 }
-PLOTS = [
-    "import matplotlib.pyplot as plt\nplt.plot(table.depth, table.score, 'o-')\nplt.xlabel('depth')\nplt.show()",
-    "plot_tree(deep, max_depth=2, filled=True)\nplt.show()",
-]
+PLOTS = {
+    "no plots": [],
+    "light plots": [
+        "import matplotlib.pyplot as plt\nplt.plot(table.depth, table.score, 'o-')\nplt.xlabel('depth')\nplt.show()",
+        "plot_tree(deep, max_depth=2, filled=True)\nplt.show()",
+    ],
+    "heavy plots": [
+        "import matplotlib.pyplot as plt\ntable.plot(x='depth', y='score', marker='o', title='Scores', grid=True);",
+        "plt.figure(figsize=(12, 6))\nplot_tree(deep, max_depth=3, filled=True, class_names=['no', 'yes'])\nplt.show()",
+    ],
+}
 
 
 def make_class(root, size, plots):
@@ -51,7 +58,7 @@ def make_class(root, size, plots):
     for name, source in ANSWERS.items():
         cells += [cell(f"## {name}", "markdown"), answer(name, source.replace("SEED", "0"))]
         cells += [check(f"{name}_test", 1, *TESTS[name])]
-    room = Classroom(root).create(cells + [cell(source) for source in PLOTS if plots], files={})
+    room = Classroom(root).create(cells + [cell(source) for source in PLOTS[plots]], files={})
     for number in range(size):
         work = room.blank()
         for name, source in ANSWERS.items():
@@ -79,16 +86,17 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--students", type=int, default=200)
     parser.add_argument("--sample", type=int, default=20, help="how many of them nbgrader grades; 0 for none")
+    parser.add_argument("--plots", action="append", choices=PLOTS, help="default: each")
     options = parser.parse_args()
     size, sample = options.students, min(options.sample, options.students)
     measure.compile_bytecode()
-    for plots in (False, True):
+    for plots in options.plots or PLOTS:
         with tempfile.TemporaryDirectory() as scratch:
             ours, theirs = Path(scratch, "ours"), Path(scratch, "theirs")
             make_class(ours, size, plots)
             shutil.copytree(ours, theirs)
             cost, again = (measure.run(ours, "treegrade", "grade") for _ in range(2))
-            line = f"{'two plots' if plots else 'no plots '}  treegrade {cost.seconds:.1f} s"
+            line = f"{plots:11}  treegrade {cost.seconds:.1f} s"
             line += f" ({cost.cpu_seconds / size:.3f} CPU-s each), rerun {again.seconds:.1f} s"
             if sample:
                 baseline = time_nbgrader(theirs, size, sample)

@@ -1,5 +1,7 @@
 """Intact work gets nbgrader's own marks and outputs."""
 
+import base64
+import io
 import re
 import shutil
 from pathlib import Path
@@ -7,6 +9,7 @@ from pathlib import Path
 import nbformat
 import nbgrader
 from nbgrader.api import Gradebook
+from PIL import Image
 from support import Classroom, answer, check, homework, nbgrader_command
 
 EXAMPLE = Path(nbgrader.__file__).parent / "docs/source/user_guide"
@@ -32,6 +35,9 @@ def outputs(path):
         seen = []
         for output in cell.outputs:
             kept = {key: output[key] for key in ("output_type", "name", "text", "data", "ename") if key in output}
+            if "image/png" in kept.get("data", {}):  # Ours is cut to its ink, so it may be a few pixels smaller.
+                size = Image.open(io.BytesIO(base64.b64decode(kept["data"]["image/png"]))).size
+                kept["data"] = kept["data"] | {"image/png": [round(side / 50) for side in size]}
             if seen and "text" in kept and seen[-1].get("name") == kept["name"]:
                 seen[-1]["text"] += kept["text"]
             else:

@@ -48,7 +48,7 @@ def _furnish(scratch: Path, policy: Policy, files: folders.Files) -> Path:
 
 def _why_not_started(launcher: Launcher) -> str:
     cause = launcher.last_words()
-    if "No module named" in cause and "Permission" not in cause:
+    if "No module named" in cause or "PermissionError" in cause:
         advice = "Check that it has ipykernel, and that its environment is on a Linux disk (in WSL 2, not in /mnt/c)"
     elif "Landlock" in cause or "prctl" in cause or "seccomp" in cause:
         advice = "This Linux refuses a part of confinement, so grade on another"

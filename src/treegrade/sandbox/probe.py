@@ -68,5 +68,8 @@ def prove(launcher: Launcher, policy: Policy) -> None:
         raise UserError(f"Nothing was graded: {_FAULTS[kind].format(path)}, then run the command again.")
     if "error" in reply:
         cause = f"{reply['error']}: {reply.get('message')}"
-        raise UserError(f"Nothing was graded: a confined kernel cannot run ({cause}). Check c.Sandbox's limits.")
+        is_unreadable = reply["error"] in ("ModuleNotFoundError", "ImportError", "PermissionError")
+        other = f"a confined kernel cannot run ({cause}). Check c.Sandbox's limits"
+        fault = _FAULTS["libraries"].format(cause) if is_unreadable else other
+        raise UserError(f"Nothing was graded: {fault}, then run the command again.")
     _proven.add(key)

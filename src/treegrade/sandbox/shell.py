@@ -14,7 +14,7 @@ from ipykernel.zmqshell import ZMQInteractiveShell
 from IPython.core.error import StdinNotImplementedError
 from traitlets.config import Config
 
-from . import adapt, leftovers
+from . import adapt, drawing, leftovers
 from .answers import answer
 from .outbox import Outbox
 
@@ -87,7 +87,9 @@ class Shell(ZMQInteractiveShell):
 
     def enable_matplotlib(self, gui: Any = None) -> Any:
         """Whichever backend is asked for, plots are kept as pictures."""
-        return super().enable_matplotlib("inline")
+        chosen = super().enable_matplotlib("inline")
+        drawing.stop_redrawing()
+        return chosen
 
     def _showtraceback(self, etype: type, evalue: BaseException, stb: list[str]) -> None:
         super()._showtraceback(_public(etype), evalue, stb)
@@ -113,6 +115,7 @@ def create() -> Shell:
     config.HistoryManager.enabled = False
     # The default quotes the source around every frame, which takes longer than most notebooks.
     config.InteractiveShell.xmode = "Plain"
+    drawing.draw_once()
     outbox = Outbox()
     kernel = IPythonKernel.instance(config=config, session=outbox, shell_class=Shell)
     kernel.set_parent([], PARENT)

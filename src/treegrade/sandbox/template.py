@@ -21,21 +21,23 @@ from typing import IO, Any
 
 import psutil
 
-from . import adapt, confine, folders, leftovers, paths
+from . import adapt, confine, drawing, folders, leftovers, paths
 from . import shell as shells
 from .policy import Policy
 
 PRELOADED = """
     numpy pandas pandas.io.formats.html pandas.io.formats.string pandas.plotting._matplotlib matplotlib.pyplot
-    sklearn.datasets sklearn.ensemble sklearn.inspection sklearn.linear_model sklearn.metrics
+    sklearn.datasets sklearn.dummy sklearn.ensemble sklearn.inspection sklearn.linear_model sklearn.metrics
     sklearn.model_selection sklearn.pipeline sklearn.preprocessing ipywidgets
     multiprocessing.heap multiprocessing.synchronize resource
 """
 # First uses that load fonts, a backend and lazy modules. Each is skipped if its library is absent.
 REHEARSALS = (
     "import matplotlib.pyplot as p; p.plot([0, 1], 'o-', label='a'); p.legend(); p.title('a'); p.show()",
+    "import pandas as p, matplotlib.pyplot as m; p.DataFrame({'a': [0.5]}).plot(grid=True); m.show()",
     "import pandas as p; t = p.DataFrame({'a': [0.5], 'b': ['b']}); repr(t.describe()); t._repr_html_()",
     "import sklearn.ensemble as s; s.AdaBoostClassifier(n_estimators=1).fit([[0], [1]], [0, 1]).score([[0]], [0])",
+    "import sklearn as s; s.model_selection.cross_val_score(s.dummy.DummyClassifier(), [[0]] * 10, [0, 1] * 5)",
 )
 
 
@@ -126,6 +128,7 @@ def _warm_shell() -> shells.Shell:
             exec(source, {})
     shell.run_cell("None", silent=True)
     shell.run_cell("1 / 0", silent=True)
+    drawing.stop_redrawing()
     importlib.invalidate_caches()
     # A collection in a fork would touch, and so copy, every page of the template.
     gc.freeze()
