@@ -238,3 +238,18 @@ except Mistake as mistake:
         assert (found.credit, found.cells) == (0, [])
     else:
         assert (found.credit, found.cells, found.error.partition(":")[0]) == (None, ["helper"], error)
+
+
+@pytest.mark.parametrize(
+    ("rows", "table"),
+    [
+        (["iron", "tin"], "{'Tin': 40, 'Iron': 20}"),
+        (["iron", "tin"], "pd.DataFrame({'metal': ['tin', 'iron'], 'time': [40, 20]})"),
+        ([1, None], "{None: 40, 1: 20}"),
+        ([1, None], "pd.DataFrame({'metal': [None, 1], 'time': [40, 20]})"),
+        ([1, None], "[20, 40]"),
+    ],
+)
+def test_a_tables_rows_can_be_words_or_none(rows, table):
+    test = f"assert read_table(student.value('x'), {rows}, ['time'], '', 'metal') == dict(zip({rows}, [(20,), (40,)]))"
+    assert verdict(f"import pandas as pd\nx = {table}", test).credit == 1

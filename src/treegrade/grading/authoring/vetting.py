@@ -103,11 +103,14 @@ def _try_samples(course: Course, assignment: Assignment, solved: Work) -> list[s
             return [*unknown, *warnings, f"{file}: later samples were not looked into"]
         if sample.fits(found := trial.grade_sample(sample, NAMES[0])):
             continue
+        is_adapted = _only_questions_changed(course, assignment, tests.index(sample.question))
+        if is_adapted and found.mistake and found.mistake == sample.answer.mistake:
+            continue  # Its share of the points often follows from the constants.
         if sample.passes_wrongly(found):
             # A typed number or letter can be right for one name by chance.
             if not all(sample.passes_wrongly(trial.grade_sample(sample, name)) for name in NAMES[1:]):
                 continue
-            if not _only_questions_changed(course, assignment, tests.index(sample.question)):
+            if not is_adapted:
                 advice = "Make the check catch it or, if that answer is right, correct the sample."
                 raise _refusal(course, assignment, f"in {file}, {sample.describe(found)}. {advice}")
         warnings.append(f"{file}: {sample.describe(found)}")
