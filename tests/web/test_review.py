@@ -3,6 +3,7 @@ import re
 import pytest
 from marking import MarkingTab, formgrader
 from nbgrader.api import Gradebook
+from support import homework, written
 
 from treegrade.grading.gradebook.adjustments import Override, Ruling, store_override, store_ruling
 from treegrade.grading.gradebook.manual import given_by
@@ -141,6 +142,18 @@ def test_a_mark_changed_in_formgrader_is_nobody_elses_and_keeps_its_comment(sums
     assert formgrader(sums, "dev") == (0.5, False, MISSING)
 
 
+def test_a_rubric_follows_a_change_of_points(sums):
+    tab = open_tab(sums)
+    tab.post("rubric", text="Vague.", deduction=0.5)
+    tab.give("No idea", add_line=1)
+    sums.edit([*homework()[:-1], written("why", "It adds.\n\n**Rubric**\n- 4: says it anew", 4)]).grade()
+    state = tab.card("No idea").state
+    assert (state["marks"], state["lines"], state["marker"]) == (2, [1], "Instructor")
+    tab.give("Twice", add_line=1)
+    assert formgrader(sums, "fay") == (2, False, "Vague.")
+    assert "says it anew" in tab.client.get(tab.address).text
+
+
 def test_what_the_instructor_has_decided_is_not_for_marking(sums):
     tab, results = open_tab(sums), sums.results()
     why, test = (results["dev"].marks["hw", name] for name in ("why", "total_test"))
@@ -194,7 +207,8 @@ def test_bad_requests_change_nothing(sums):
 def test_real_attempts_are_told_from_shrugs():
     prompt = "Why does a sorted list make searching quicker?"
     real = [
-        "You can halve the list each time.",
+        "You can halve the list each time. I ran out of time here.",
+        "Comparisons.",
         "I'm not sure but maybe the items are nearer in memory",
         "排序后可以二分查找",
         "排序后可以对半查找",

@@ -29,7 +29,7 @@ def report(assignment: str, output: Path | None, hide_names: bool) -> None:
         raise UserError(f"{output} exists and is not a web page. Choose a name that ends in .html.")
     course = Course.open()
     with locked(course):
-        path, lessons = write_report(course, load(course, course.find(assignment)), output, hide_names)
-    lines = [f"{slip.questions[0].title}: {slip.name} ({count(slip.students, 'student')})" for slip in lessons]
+        path, mistakes = write_report(course, load(course, course.find(assignment)), output, hide_names)
+    lines = [f"{each.source_question.title}: {each.name} ({count(each.students, 'student')})" for each in mistakes]
     listing("Worth reteaching:", lines)
     say(f"Wrote {shown(path)}. Next: open it in a browser.")

@@ -11,12 +11,12 @@ from werkzeug.exceptions import BadRequest, HTTPException
 
 from treegrade.errors import UserError
 from treegrade.grading.course.folder import Course
-from treegrade.web import desk, review
+from treegrade.web import desk, report, review
 from treegrade.web.access import Access, for_markers, guard, proxy_origin, signed_in
 from treegrade.web.render import STATIC, environment, render
 from treegrade.web.server import EVERY_NETWORK, HEADERS, LOOPBACK, listen, serve
 
-BLUEPRINTS = [*desk.BLUEPRINTS, *review.BLUEPRINTS]
+BLUEPRINTS = [*desk.BLUEPRINTS, *review.BLUEPRINTS, report.blueprint]
 DESK_PORT = 8360  # Markers' links name a port, so it is the same from run to run.
 MAX_BODY = 2**20  # A view that takes files raises `request.max_content_length` for itself.
 

@@ -126,21 +126,8 @@ class GradedNotebook:
         error = next((output for output in outputs if output.get("output_type") == "error"), {})
         return str(error.get("ename", "")), strip_ansi(str(error.get("evalue", ""))).strip()
 
-    def anonymous(self, text: str) -> str:
-        """Without the student's id and names, as far as the course knows them."""
-        result = self.result
-        names = {result.student, result.full_name, result.typed_name}
-        names = {name for name in names if len(name) > 2 and not re.fullmatch(r"\d{,4}", name)}
-        present = sorted((name for name in names if name.lower() in text.lower()), key=len, reverse=True)
-        pattern = rf"(?<!\w)({'|'.join(map(re.escape, present))})(?!\w)"
-        return re.sub(pattern, "[name]", text, flags=re.IGNORECASE) if present else text
-
-    def anonymous_values(self, auto_grade: AutoGrade) -> dict[str, str]:
-        return {name: self.anonymous(value) for name, value in computed(auto_grade).items()}
-
-    def for_marker(self, cells: list[NotebookNode], mask: Callable[[str], str] | None = None) -> list[CellView]:
+    def for_marker(self, cells: list[NotebookNode], mask: Callable[[str], str]) -> list[CellView]:
         """With all their output, and with names masked."""
-        mask = mask or self.anonymous
         return [
             CellView(self.body(cell, mask), plots(cell), mask(printed(cell)))
             for cell in cells

@@ -60,7 +60,3 @@ def _mark_schemes(course: Course, source: str) -> list[str]:
     step = ClearMarkScheme(config=course.config)
     begin, end = map(re.escape, (step.begin_mark_scheme_delimeter, step.end_mark_scheme_delimeter))
     return re.findall(rf"{begin}[^\n]*\n(.*?)^[^\n]*{end}", source, re.DOTALL | re.MULTILINE)
-
-
-def guides(course: Course, assignment: Assignment) -> dict[tuple[str, str], Guide]:
-    return {question.key: guide(course, assignment, question) for question in assignment.questions}

@@ -9,6 +9,7 @@ from sqlalchemy import Connection
 from treegrade.grading.course.database import put_setting, setting
 from treegrade.grading.course.master import Question
 
+MISSING = "Missing: "  # How the line for one part of an answer begins.
 _NUMBER = r"(?P<marks>[-+−–]?\d*[.,]?\d+)"
 _UNIT = r"(?:points?|marks?|pts?)"
 _BULLET = re.compile(r"^(?=[ \t]{0,1}(?:[-*+]|\d+[.)])[ \t])|\n\s*\n", re.MULTILINE)
@@ -83,7 +84,7 @@ def _line(marks: float, text: str, points: float, is_level: bool) -> Line:
         return Line(text, min(-marks, points))
     if is_level:
         return Line(text, max(points - marks, 0), is_level=True)
-    return Line(f"Missing: {text}", min(marks, points))
+    return Line(MISSING + text, min(marks, points))
 
 
 def load(db: Connection, assignment: str, question: Question, source: str = "") -> Rubric:

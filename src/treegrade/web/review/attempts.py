@@ -8,38 +8,40 @@ from rapidfuzz import fuzz
 from treegrade.web.review.grouping import normalized
 
 MIN_WORDS = 3
-SHORT = 12  # Words. A longer answer may open with "I'm not sure" and still try.
+STEM = 5  # Letters that two words must share to count as one.
 _SHRUG = re.compile(
-    r"\b(idk|dunno|no (idea|clue|time|answer)|(don'?t|do not|didn'?t|did not) (know|understand|get|remember|finish)"
-    r"|not sure|out of time|to ?do|answer here|lorem ipsum)\b"
+    r"\b(idk|dunno|no (idea|clue|time|answer)|(don['’]?t|do not|didn['’]?t|did not) (know|understand|get|remember)"
+    r"|not sure|out of time|todo|answer here|lorem ipsum)\b"
 )
-_TRIES_ANYWAY = re.compile(r"\b(but|maybe|perhaps|because|think|guess|probably)\b( \S+){3}")
+_CLAUSE_END = re.compile(r"[.,;!?\n]|\b(?:but|maybe|perhaps|i think|i guess)\b")
 # Scripts without spaces are counted by the character.
 _WORD = re.compile(r"[\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff]|[^\W\d_]+")
 
 
 def real_attempts(texts: dict[str, str], prompt: str, topic: str) -> set[str]:
     """The keys of the `texts` that are real attempts. `topic` is text on the subject, such as the model answer."""
-    stems = {key: _stems(text) for key, text in texts.items()}
+    stems = {key: _stems(_without_shrugs(text)) for key, text in texts.items()}
     # Each wording counts once, so that nonsense does not vouch for its copies.
     used = Counter(stem for own in set(stems.values()) for stem in own)
-    on_topic, asked = _stems(f"{prompt} {topic}"), normalized(prompt)
+    in_prompt, in_topic, asked = _stems(prompt), _stems(topic), normalized(prompt)
 
     def is_about_it(own: frozenset[str]) -> bool:
+        if len(own) < MIN_WORDS:  # One word will do, if it is a term from the model answer or the rubric.
+            return any(len(stem) == STEM for stem in own & in_topic - in_prompt)
         shared = sum(used[stem] > 1 for stem in own)
-        return any(len(stem) > 3 for stem in own & on_topic) or shared > len(own) * 2 / 3
+        return any(len(stem) >= STEM - 1 for stem in own & (in_prompt | in_topic)) or shared > len(own) * 2 / 3
 
-    return {key for key, text in texts.items() if _says_something(text, asked) and is_about_it(stems[key])}
+    def repeats_question(text: str) -> bool:
+        bare = normalized(text)
+        return bare in asked or bool(fuzz.ratio(bare, asked, score_cutoff=90))
+
+    return {key for key, text in texts.items() if is_about_it(stems[key]) and not repeats_question(text)}
 
 
-def _says_something(text: str, asked: str) -> bool:
-    text = " ".join(text.casefold().replace("’", "'").split())
-    words = _WORD.findall(text)
-    is_shrug = len(words) <= SHORT and _SHRUG.search(text) and not _TRIES_ANYWAY.search(text)
-    bare = normalized(text)
-    repeats_question = bare in asked or fuzz.ratio(bare, asked, score_cutoff=90)
-    return len(set(words)) >= MIN_WORDS and not is_shrug and not repeats_question
+def _without_shrugs(text: str) -> str:
+    """An answer may open with "I'm not sure, but" and still try."""
+    return " ".join(clause for clause in _CLAUSE_END.split(text.casefold()) if not _SHRUG.search(clause))
 
 
 def _stems(text: str) -> frozenset[str]:
-    return frozenset(word[:5] for word in _WORD.findall(text.casefold()))
+    return frozenset(word[:STEM] for word in _WORD.findall(text.casefold()))

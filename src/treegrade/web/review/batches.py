@@ -9,8 +9,8 @@ from typing import Any
 from flask import abort
 
 from treegrade.grading.course.master import Question
-from treegrade.grading.gradebook.answers import Answer
-from treegrade.grading.gradebook.markers import markers
+from treegrade.grading.gradebook.answers import Answer, Entry
+from treegrade.grading.gradebook.markers import INSTRUCTOR, markers
 from treegrade.web.graded_notebook import NotebookLayout
 from treegrade.web.render import render
 from treegrade.web.review.cards import Anonymous, Card, mark_buttons, rubric_state, state, to_cards
@@ -19,6 +19,7 @@ from treegrade.web.review.grouping import similar_groups
 
 FEWEST, MOST = 3, 30  # Cards at a time.
 VIEWS = {"todo": "To mark", "marked": "Marked", "flagged": "Flagged", "all": "All"}
+Reply = dict[str, Any]  # For the page's script.
 
 
 @dataclass(frozen=True)
@@ -51,23 +52,34 @@ class Batches:
         self.marking = context.marking(question)
         self.layout = NotebookLayout(context.course, context.assignment, question.notebook)
 
-    def next(self, page_id: str, wanted: Filter, shown: Collection[str] = ()) -> dict[str, Any]:
-        """More cards for a page that has those `shown`, as its script needs them."""
+    def next(self, page_id: str, wanted: Filter, shown: Collection[str] = (), take_over: bool = False) -> Reply:
+        """More cards for a page that has those `shown`. With `take_over`, also some that others have open."""
         if wanted.view != "todo":
             listed = [answer for answer in self.listed(wanted) if answer.id not in shown]
             groups = [[card] for card in to_cards(self._anonymous(listed))[:MOST]]
             return self._reply(groups, len(listed))
-        claims, left = self.context.memory.claims, {entry.id for entry in self.context.to_mark(self.question)}
+        claims = self.context.memory.claims
+        left = {entry.id: entry for entry in self.context.to_mark(self.question) if entry.id not in shown}
         with claims.lock:
-            taken = claims.of_others(self.user.name)
-            # A flagged answer is the instructor's, even while it is still on its marker's page.
-            free = [a for a in self._read(left - set(shown)) if a.id not in taken or a.manual.flag]
+            taken = self._open_elsewhere(left)
+            taken = taken[math.ceil(len(taken) / 2) :] if take_over else taken
+            free = self._read(left.keys() - set(taken))
             groups = self._deal(free)
             dealt = [member.answer for group in groups for card in group for member in card.members]
-            claims.claim(page_id, self.user.name, (answer.id for answer in dealt if not answer.manual.flag))
-        return self._reply(groups, len(free)) | {"withOthers": len(left - set(shown)) - len(free)}
+            claims.claim(page_id, self.user.name, [answer.id for answer in dealt if not answer.manual.flag])
+        return self._reply(groups, len(free)) | {"withOthers": len(taken)}
 
-    def again(self, groups: list[list[str]]) -> dict[str, Any]:
+    def _open_elsewhere(self, left: dict[str, Entry]) -> list[str]:
+        """A claim ends when its answer is flagged, or is no longer in that marker's share."""
+        current = {INSTRUCTOR, *markers(self.context.course)}
+        return [
+            answer
+            for answer, marker in self.context.memory.claims.of_others(self.user.name).items()
+            if answer in left and not left[answer].flagged
+            if marker in current and self.context.is_for(marker, self.question, left[answer].student)
+        ]
+
+    def again(self, groups: list[list[str]]) -> Reply:
         """Cards for these answers as they are now. Answers from different groups never share a card."""
         visible = {entry.id for entry in self.context.visible(self.question)}
         answers = [self._read(visible.intersection(ids)) for ids in groups]
@@ -110,7 +122,7 @@ class Batches:
                 break
         return groups
 
-    def _reply(self, groups: list[list[Card]], available: int = 0) -> dict[str, Any]:
+    def _reply(self, groups: list[list[Card]], available: int = 0) -> Reply:
         rubric = self.marking.rubric()
         html = render(
             "review/cards.html",

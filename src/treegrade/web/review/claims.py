@@ -2,8 +2,7 @@
 
 import threading
 import time
-from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 IDLE_MINUTES = 10  # After which the answers on a page that is left open go to whoever asks.
 
@@ -11,8 +10,9 @@ IDLE_MINUTES = 10  # After which the answers on a page that is left open go to w
 @dataclass
 class _Page:
     marker: str
-    answers: set[str]
-    used_at: float
+    used_at: float = 0
+    answers: list[str] = field(default_factory=list)  # In the order in which they were dealt.
+    gone: set[str] = field(default_factory=set)  # To other markers, since the page last heard.
 
 
 class Claims:
@@ -22,25 +22,27 @@ class Claims:
         self.lock = threading.RLock()  # Hold it from asking what is free until claiming it.
         self._pages: dict[str, _Page] = {}
 
-    def of_others(self, marker: str) -> set[str]:
+    def of_others(self, marker: str) -> dict[str, str]:
+        """Who has each answer open, starting with the answers that they will reach last."""
         cutoff = time.monotonic() - 60 * IDLE_MINUTES
         with self.lock:
             pages = [page for page in self._pages.values() if page.marker != marker and page.used_at > cutoff]
-            return {answer for page in pages for answer in page.answers}
+            return {answer: page.marker for page in pages for answer in reversed(page.answers)}
 
-    def claim(self, page_id: str, marker: str, answers: Iterable[str]) -> None:
+    def claim(self, page_id: str, marker: str, answers: list[str]) -> None:
         with self.lock:
-            self.renew(page_id)
-            self._pages.setdefault(page_id, _Page(marker, set(), time.monotonic())).answers.update(answers)
+            for other in (page for page in self._pages.values() if page.marker != marker):
+                other.gone |= set(answers).intersection(other.answers)
+                other.answers = [answer for answer in other.answers if answer not in other.gone]
+            page = self._pages.setdefault(page_id, _Page(marker))
+            page.answers, page.used_at = page.answers + answers, time.monotonic()
+            page.gone.difference_update(answers)
 
     def renew(self, page_id: str) -> set[str]:
-        """Returns the answers that went to other markers while this page was idle."""
+        """Returns the answers that have gone to other markers."""
         with self.lock:
-            if not (page := self._pages.get(page_id)):
-                return set()
-            gone = page.answers & self.of_others(page.marker)
-            page.answers -= gone
-            page.used_at = time.monotonic()
+            page = self._pages.get(page_id, _Page(""))
+            gone, page.gone, page.used_at = page.gone, set(), time.monotonic()
             return gone
 
     def release(self, page_id: str) -> None:

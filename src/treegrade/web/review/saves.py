@@ -12,13 +12,12 @@ from treegrade.grading.gradebook.mirror import mirror
 from treegrade.grading.gradebook.rubric import Line, Rubric
 from treegrade.web.access import for_markers
 from treegrade.web.render import number, render
-from treegrade.web.review.batches import Batches, Filter
+from treegrade.web.review.batches import Batches, Filter, Reply
 from treegrade.web.review.cards import rubric_state, state
 from treegrade.web.review.context import Context
 from treegrade.web.review.credit import plan
 
 blueprint = Blueprint("marking", __name__, url_prefix="/review/<assignment>")
-Reply = dict[str, Any]
 NUMBER = (int, float)
 EDIT_FIELDS: dict[str, Any] = {"marks": NUMBER, "add_line": int, "remove_line": int}
 EDIT_FIELDS |= {"comment": str, "add_comment": str, "flag": str}
@@ -36,7 +35,8 @@ def cards(assignment: str, notebook: str, question: str) -> Reply:
     batches = Batches(context, context.question(notebook, question))
     if (groups := _field("groups", list)) is not None:
         return batches.again([_ids(group) for group in groups])
-    return batches.next(_field("page", str) or "", Filter.read(request.args), set(_ids(_field("shown", list))))
+    page_id, shown = _field("page", str) or "", set(_ids(_field("shown", list)))
+    return batches.next(page_id, Filter.read(request.args), shown, bool(_field("take_over", bool)))
 
 
 @blueprint.post("/<notebook>/<question>/marks")

@@ -15,11 +15,11 @@ function takeBatch(within, batch) {
   return adopt(within, batch);
 }
 
-function loadMore() {
+function loadMore(takeOver = false) {
   if (isLoading) return;
   isLoading = true;
   enqueue(async () => {
-    const batch = await ask("cards", { shown: idsOf(cards()) });
+    const batch = await ask("cards", { shown: idsOf(cards()), take_over: takeOver });
     const holder = make("div", { innerHTML: batch.html });
     const [first] = takeBatch(holder, batch);
     one("#cards").append(...holder.children);
@@ -46,7 +46,7 @@ events.addEventListener("draw", () => {
   const waiting = counts.left - counts.withOthers;
   const todo = waiting > 0 ? `${plural(waiting, "answer")} left for you` : "Nothing is left for you in this question";
   one("#end h2").textContent = counts.more ? "More answers are coming" : page.view === "todo" ? todo : empty;
-  one("#with-others").hidden = !counts.withOthers || counts.more;
+  one("#with-others").hidden = one("[data-do=takeOver]").hidden = !counts.withOthers || counts.more;
   one("#with-others span").textContent = `Other markers have ${counts.withOthers} open.`;
   one("#end [data-do=more]").hidden = !counts.more && !(page.view === "todo" && counts.left);
   one(".bar [data-do=next]").classList.toggle("primary", waiting <= 0);
@@ -180,6 +180,7 @@ const BUTTONS = {
   flag: (button) => flag(around(cardOf(button))),
   credit: () => credit().catch((error) => report(error.message)),
   more: () => (counts.more ? loadMore() : leave(page.address)),
+  takeOver: () => loadMore(true),
   keys: KEYS["?"],
   undo,
   next: nextQuestion,
@@ -210,6 +211,6 @@ addEventListener("pageshow", (event) => event.persisted && location.reload());
 
 const [first] = takeBatch(list, JSON.parse(one(".marking").dataset.batch));
 visit(first, { focus: false });
-first?.element.focus({ preventScroll: true });
+(first?.element ?? one("#end")).focus({ preventScroll: true });
 hint(sessionStorage.treegradeHint ?? "");
 sessionStorage.removeItem("treegradeHint");

@@ -1,6 +1,6 @@
 // Sends marks to the server. A card shows only what is saved, and a change that failed stays in sight until it is dealt with.
 
-import { dismiss, save } from "../save.js";
+import { post } from "../save.js";
 import { adopt, all, cards, cardsWith, current, hint, idsOf, make, number, one, page, plural, redraw, remove, visit } from "./cards.js";
 
 // The server keeps what can be undone for each browser tab.
@@ -12,7 +12,6 @@ let notice = "";
 let queue = Promise.resolve();
 let pending = 0;
 
-const post = (url, body) => save(url, body).finally(() => dismiss(url)); // This page shows failures on their cards.
 export const ask = (action, body) => post(`${page.address}/${action}${location.search}`, { ...body, tab, page: page.id });
 export const askAssignment = (action, body) => post(`${page.assignment}${action}`, { ...body, tab });
 export const setRubric = (latest) => (rubric = latest);
