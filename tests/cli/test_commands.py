@@ -1,3 +1,4 @@
+import os
 import shutil
 import subprocess
 import sys
@@ -131,3 +132,23 @@ def test_grade_says_when_source_has_unreleased_changes(room):
     room.hand_in("ann", room.solved())
     room.write_source([*homework(), check("later", 1, "assert total")])
     assert "Run `treegrade release ps`" in room.run("grade")
+
+
+def treegrade_process(room, *arguments, **options):
+    command = [sys.executable, "-m", "treegrade", *arguments]
+    return subprocess.run(command, cwd=room.root, capture_output=True, encoding="cp1252", **options)
+
+
+def test_a_name_survives_output_in_a_windows_code_page(room):
+    room.hand_in("李明é", b"not a notebook")
+    done = treegrade_process(room, "grade", env=os.environ | {"PYTHONIOENCODING": "cp1252"})
+    assert not done.returncode and r"\u674e\u660eé is held" in done.stdout
+
+
+@pytest.mark.parametrize("command", [["new", "../other"], ["grade"]])
+def test_a_limit_on_file_size_gets_one_line(room, command):
+    resource = pytest.importorskip("resource")
+    room.hand_in("ann", room.solved())
+    done = treegrade_process(room, *command, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (4096, 4096)))
+    assert done.returncode == 1 and "ulimit -f" in one_line(done.stderr)
+    assert room.grade()["ann"].score == 5

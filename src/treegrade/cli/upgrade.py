@@ -48,7 +48,6 @@ def _finish(course: "Course", begun: "Upgrade") -> None:
         say("Its gradebook is on a database server, so that is not part of the backup.")
     apply.move_files(course, begun)
     course = Course.open(upgrading=True)  # The config may have changed.
-    course.trust_own_work()
     faults = []
     names = apply.release_again(course, begun)
     for name in progress(names, len(names), "Trying the solutions"):

@@ -16,8 +16,10 @@ from treegrade.errors import UserError
 from treegrade.grading.course.assignment import Assignment
 from treegrade.grading.course.compile import compile_source
 from treegrade.grading.course.folder import Course
+from treegrade.grading.gradebook.solution import record_solution
 from treegrade.grading.marking import checks
 from treegrade.grading.marking.pipeline import grade_work
+from treegrade.grading.marking.signature import trusted
 from treegrade.grading.upgrade.cells import Part
 from treegrade.sandbox import folders
 from treegrade.sandbox.folders import Files
@@ -46,7 +48,6 @@ def count_faults(course: Course, name: str, files: Files) -> int:
         folders.write(Path(scratch), files)
         config.CourseDirectory.root = scratch
         trial = Course(config)
-        trial.trust_own_work()
         try:
             assignment = compile_source(trial, name).assignment(trial, name)
         except UserError:
@@ -55,10 +56,11 @@ def count_faults(course: Course, name: str, files: Files) -> int:
 
 
 def faults(course: Course, assignment: Assignment) -> list[str]:
-    """The grader skips the cells that no mark depends on, so those are searched for names that nothing defines."""
+    """Run the solution, and record how it did. Cells that the grader skips show their faults as undefined names."""
     if not (solved := checks.solved_work(course, assignment)):
         return []
-    outcome = grade_work(assignment, checks.INSTRUCTOR, solved)
+    outcome = grade_work(trusted(assignment), checks.INSTRUCTOR, solved)
+    record_solution(course, assignment, outcome)
     return [f"your solution fails {failure}" for failure in checks.solution_failures(assignment, outcome)] + [
         f"{file} uses `{name}`, which nothing in it defines"
         for file, content in solved.files.items()
