@@ -1,9 +1,15 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
+# uv installs several times as fast as pip, so fetch it if the machine has none. It does not read pip's settings,
+# such as a mirror's address, so pip takes over if it fails.
+PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check
+UV := $(or $(shell command -v uv),$(PIP) uv && $(BIN)/uv)
+install = $(UV) pip install --quiet --python $(BIN)/python $(1) || $(PIP) --no-compile $(1)
+
 .PHONY: demo test lint setup pins
 
-demo: setup
+demo: .venv/runs
 	$(BIN)/treegrade demo
 
 test: setup
@@ -19,11 +25,17 @@ lint: setup
 setup: .venv/installed
 	@test -f gradebook/gradebook.db || $(BIN)/python scripts/register.py
 
-.venv/installed: requirements.txt pyproject.toml
-	$(PYTHON) -m venv .venv
-	$(BIN)/python -m pip install --quiet --no-deps -r requirements.txt
-	$(BIN)/python -m pip install --quiet --no-deps --editable .
+# The demo needs none of the tools for development.
+.venv/runs: requirements.txt pyproject.toml | $(BIN)/python
+	$(call install,--constraint requirements.txt --editable .)
 	touch $@
+
+.venv/installed: requirements.txt pyproject.toml | $(BIN)/python
+	$(call install,--requirement requirements.txt --editable .)
+	touch $@ .venv/runs
+
+$(BIN)/python:
+	$(PYTHON) -m venv .venv
 
 # For maintainers; needs uv.
 pins:
