@@ -1,6 +1,6 @@
 """Hidden tests of the `grow_a_tree` assignment."""
 
-from checks.grow_a_tree.algorithm import check_grow, check_predict_point, check_vote, check_xor
+from checks.grow_a_tree.algorithm import check_predict_point, check_vote, check_xor
 from checks.grow_a_tree.claims import check_claims
 from checks.grow_a_tree.experiments import (
     check_best_depth,
@@ -12,6 +12,7 @@ from checks.grow_a_tree.experiments import (
     check_sweep,
     check_willow,
 )
+from checks.grow_a_tree.growing import check_grow
 
 __all__ = [
     "check_best_depth",

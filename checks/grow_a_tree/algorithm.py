@@ -1,26 +1,15 @@
-"""The questions in which students write the algorithm. These are the same for everyone."""
+"""Marks the short pieces of the algorithm: following a tree, the vote, and a tree written by hand."""
 
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
-from treegrade.judge.reading import close, items, number, single
-from treegrade.judge.verdict import NOT_ANSWERED, Crash, Mistake, all_of
+from checks.grow_a_tree.crashes import explain_crashes
+from checks.grow_a_tree.trees import SWAPPED, XOR_LABELS, XOR_ROWS, follow, read_label
+from treegrade import Mistake, all_of, student
+from treegrade.toolkit import NOT_ANSWERED, close, items, number
 
-XOR_ROWS, XOR_LABELS = np.array([[0.0, 0], [0, 1], [1, 0], [1, 1]]), np.array([0, 1, 1, 0])
-
-NOT_A_TREE = Mistake(
-    "Not a tree",
-    'A tree is a label, or a dict with "column", "threshold", "left" and "right" whose sides are trees.',
-    reteach="Write a tree of depth 2 on the board as nested dicts. Each side is a whole tree again.",
-)
-SWAPPED = Mistake(
-    "Left and right swapped",
-    "Which side takes the values that are at most the threshold?",
-    credit=0.25,
-    reteach="Left means that the comparison is true: the value is at most the threshold.",
-)
 EQUAL_GOES_RIGHT = Mistake(
     "Equal goes right",
     "Try a point whose value is exactly the threshold.",
@@ -49,53 +38,6 @@ WRONG_LEAF = Mistake(
     "Ends in the wrong leaf",
     "Each node has its own column and threshold. Trace one point by hand through a deeper tree.",
     reteach="Trace a point through a tree on the board, reading the column afresh at each node.",
-)
-TOO_DEEP = Mistake(
-    "Grows too deep",
-    "Your tree asks more questions than `max_depth` allows. What do the two sides get to spend?",
-    credit=0.5,
-    reteach="Each recursive call gets max_depth - 1, and 0 means a leaf.",
-)
-TOO_SOON = Mistake(
-    "Stops too soon",
-    "You made a leaf although none of the three reasons to stop applies.",
-    credit=0.5,
-    reteach="Depth counts questions, so depth 1 is one split. A split with no gain may open up good ones.",
-)
-SPLITS_PURE = Mistake(
-    "Splits a pure node",
-    "You go on splitting where there is nothing left to separate.",
-    credit=0.75,
-    reteach="A node with one label has Gini 0, so no split can improve it.",
-)
-NOT_MAJORITY = Mistake(
-    "Leaf is not the majority",
-    "When a leaf holds mixed labels, which one should it predict?",
-    credit=0.5,
-    reteach="A leaf predicts the most common label of the training rows that reach it.",
-)
-TWO_CLASSES = Mistake(
-    "Two classes only",
-    "Your leaves are right for the labels 0 and 1, but not for others.",
-    credit=0.75,
-    reteach="Rounding the mean finds the majority only for 0 and 1. Count the labels instead.",
-)
-EQUAL_ROWS = Mistake(
-    "Fails on equal rows",
-    "What does `best_split` return when equal rows have different labels?",
-    credit=0.75,
-    reteach="Equal rows with different labels cannot be split, so even an unlimited tree can miss 100%.",
-)
-NOT_BEST_SPLIT = Mistake(
-    "Not the best split",
-    "At some node another split has a lower Gini. Search again at each node, on that node's own rows.",
-    credit=0.25,
-    reteach="Greedy means a fresh search at every node, on only the rows that reach it.",
-)
-ENDLESS = Mistake(
-    "Recursion never ends",
-    "Each call must get a smaller job than its caller, and some call must return a leaf.",
-    reteach="A recursion needs a base case, and every call must move towards it.",
 )
 WRONG_AXIS = Mistake(
     "Votes along the wrong axis",
@@ -131,42 +73,35 @@ NOT_XOR = Mistake(
 )
 
 
-def _question(column: int, threshold: float, left: Any, right: Any) -> dict[str, Any]:
-    return {"column": column, "threshold": threshold, "left": left, "right": right}
+def _draw_tree(rng: np.random.RandomState) -> tuple[dict[str, Any], np.ndarray]:
+    """A tree in this student's own columns, units and labels, with points that reach each leaf or lie on a fence."""
+    order, scale, shift, labels = (
+        rng.permutation(3),
+        rng.randint(1, 9),
+        rng.randint(-40, 40),
+        rng.permutation(9).tolist(),
+    )
 
+    def node(column: int, threshold: float, left: Any, right: Any) -> dict[str, Any]:
+        left, right = (side if isinstance(side, dict) else labels[side] for side in (left, right))
+        return {"column": int(order[column]), "threshold": threshold * scale + shift, "left": left, "right": right}
 
-def _label(answer: Any) -> float:
-    answer = single(answer)
-    return float(answer) if isinstance(answer, bool) else number(answer)
-
-
-def _read_node(node: Any, columns: int) -> float | tuple[int, float]:
-    """A leaf's label, or a question's column and threshold."""
-    try:
-        if not isinstance(node, dict):
-            return _label(node)
-        if {"left", "right"} <= node.keys() and (column := number(node.get("column"))) in range(columns):
-            return int(column), number(node.get("threshold"))
-    except Mistake:
-        pass
-    raise NOT_A_TREE
-
-
-def _follow(tree: Any, point: np.ndarray, goes_left: Callable[[float, float], Any] = np.less_equal) -> float:
-    while isinstance(node := _read_node(tree, len(point)), tuple):
-        tree = tree["left" if goes_left(point[node[0]], node[1]) else "right"]
-    return node
+    tree = node(2, 4.0, node(0, -1.0, 3, node(1, 2.5, 0, node(2, 1.5, 5, 1))), node(1, 7.0, node(0, 3.0, 6, 2), 4))
+    off_fences = [[-2, 9, 1], [5, 1, 3], [0, 8, 0], [0, 8, 2], [1, 6, 9], [8, 0, 5], [2, 9, 6]]
+    points = np.array([*off_fences, [-1, 0, 4], [3, 7, 8]], float)[:, order.argsort()]
+    return tree, rng.permutation(points * scale + shift)
 
 
 def check_predict_point(predict_point: Callable[..., Any]) -> None:
-    left = _question(0, -1.0, 3, _question(1, 2.5, 0, _question(2, 1.5, 5, 1)))
-    tree = _question(2, 4.0, left, _question(1, 7.0, _question(0, 3.0, 6, 2), 4))
-    off_fences = [[-2, 9, 1], [5, 1, 3], [0, 8, 0], [0, 8, 2], [1, 6, 9], [8, 0, 5], [2, 9, 6]]
-    points = np.array([*off_fences, [-1, 0, 4], [3, 7, 8]], float)
+    explain_crashes(_check_predict_point, predict_point)
+
+
+def _check_predict_point(predict_point: Callable[..., Any]) -> None:
+    tree, points = _draw_tree(student.rng("predict_point"))
 
     def answers_for_a_leaf() -> bool:
         try:
-            return all(_label(predict_point(label, points[0])) == label for label in (0, 2))
+            return all(read_label(predict_point(label, points[0])) == label for label in (0, 2))
         except Mistake:
             return False
 
@@ -175,93 +110,31 @@ def check_predict_point(predict_point: Callable[..., Any]) -> None:
     except Mistake as mistake:
         raise (LOST_RESULT if mistake.name == NOT_ANSWERED and answers_for_a_leaf() else mistake) from None
     if any(isinstance(label, dict) for label in found):
-        raise ONE_QUESTION if repr(found[0]) == repr(left) else WRONG_LEAF
-    labels = [_label(label) for label in found]
-    if labels != [_follow(tree, point) for point in points]:
-        for rule, slip in ((np.less, EQUAL_GOES_RIGHT), (np.greater, SWAPPED), (np.greater_equal, SWAPPED)):
-            if labels == [_follow(tree, point, rule) for point in points]:
-                raise slip
-        raise WRONG_LEAF
+        sides = [tree["left" if point[tree["column"]] <= tree["threshold"] else "right"] for point in points]
+        raise ONE_QUESTION if repr(found) == repr(sides) else WRONG_LEAF
+    _check_labels([read_label(label) for label in found], tree, points)
     if not answers_for_a_leaf():
         raise LONE_LEAF
 
 
-def _split_cost(y: np.ndarray, left: np.ndarray) -> float:
-    """Size times Gini, summed over both sides."""
-    sides = (y[left], y[~left])
-    return sum(len(s) - (np.bincount(s) ** 2).sum() / len(s) if len(s) else np.inf for s in sides)
-
-
-def _audit(tree: Any, X: np.ndarray, y: np.ndarray, depth: int) -> None:
-    """Every node must be a greedy choice for the rows that reach it. So all ways to break ties pass."""
-    node, counts = _read_node(tree, X.shape[1]), np.bincount(y)
-    is_pure = counts.max() == len(y)
-    if not isinstance(node, tuple):
-        if depth and not is_pure and np.ptp(X, axis=0).any():
-            raise TOO_SOON
-        if node not in np.flatnonzero(counts == counts.max()):
-            raise NOT_MAJORITY
+def _check_labels(labels: list[float], tree: dict[str, Any], points: np.ndarray) -> None:
+    if labels == [follow(tree, point) for point in points]:
         return
-    if not depth or is_pure:
-        raise SPLITS_PURE if depth else TOO_DEEP
-    left = X[:, node[0]] <= node[1]
-    costs = [_split_cost(y, column <= value) for column in X.T for value in np.unique(column)[:-1]]
-    if not costs or _split_cost(y, left) > min(costs) + 1e-9:
-        raise NOT_BEST_SPLIT
-    _audit(tree["left"], X[left], y[left], depth - 1)
-    _audit(tree["right"], X[~left], y[~left], depth - 1)
-
-
-def _mirror(tree: Any) -> Any:
-    if not isinstance(tree, dict):
-        return tree
-    return tree | {"left": _mirror(tree.get("right")), "right": _mirror(tree.get("left"))}
-
-
-def check_grow(grow: Callable[..., Any]) -> None:
-    def check(X: np.ndarray, y: np.ndarray, depth: int) -> None:
-        try:
-            tree = grow(X, y, depth)
-        except Crash as crash:
-            raise (ENDLESS if crash.error == "RecursionError" else crash) from None
-        try:
-            _audit(tree, X, y, depth)
-        except Mistake as mistake:
-            try:
-                _audit(_mirror(tree), X, y, depth)
-            except Mistake:
-                raise mistake from None
-            raise SWAPPED from None
-
-    rng = np.random.RandomState(5)
-    X = rng.uniform(-5, 5, (32, 3)).round(1)
-    y = ((X[:, 0] > 0) ^ (X[:, 2] > 2) ^ (rng.uniform(size=32) < 0.2)).astype(int)
-    try:
-        for depth in (2, 1, 3, 30):
-            check(X, y, depth)
-        check(X[y.argsort()], np.sort(y), 1)
-        check(X, y, 0)
-    except Mistake as mistake:
-        # A function that never splits must not collect the credit for a slip in one that does.
-        if mistake in (TOO_SOON, NOT_MAJORITY) and not isinstance(grow(X, y, 30), dict):
-            raise mistake.worth(0) from None
-        raise
-    for hard_case, slip in (
-        ((X, 2 * y + (X[:, 1] > 1), 2), TWO_CLASSES),
-        ((np.array([[1.0, 2], [1, 2], [1, 2], [4, 2]]), np.array([0, 1, 1, 0]), 5), EQUAL_ROWS),
-        ((XOR_ROWS, XOR_LABELS, 2), TOO_SOON.worth(0.75)),
-    ):
-        try:
-            check(*hard_case)
-        except Mistake:
-            raise slip from None
+    for rule, slip in ((np.less, EQUAL_GOES_RIGHT), (np.greater, SWAPPED), (np.greater_equal, SWAPPED)):
+        if labels == [follow(tree, point, rule) for point in points]:
+            raise slip
+    raise WRONG_LEAF
 
 
 def check_vote(vote: Callable[..., Any]) -> None:
-    rng = np.random.RandomState(0)
-    for trees in (7, 1, 25):
-        predictions = rng.randint(2, size=(trees, 30))
-        found = np.array([_label(label) for label in items(vote(predictions), "an array of labels")])
+    explain_crashes(_check_vote, vote)
+
+
+def _check_vote(vote: Callable[..., Any]) -> None:
+    rng = student.rng("vote")
+    for trees in (rng.choice([7, 9]), 1, rng.choice([21, 25, 27])):
+        predictions = rng.randint(2, size=(trees, rng.randint(40, 60)))
+        found = np.array([read_label(label) for label in items(vote(predictions), "an array of labels")])
         shares = predictions.mean(axis=0)
         if found.shape != shares.shape:
             raise WRONG_AXIS if len(found) == trees else NOT_A_VOTE
@@ -276,7 +149,7 @@ def check_xor(value: Callable[[str], Any]) -> None:
 
     def tree() -> None:
         found = value("xor_tree")
-        if [_follow(found, row) for row in XOR_ROWS] != XOR_LABELS.tolist():
+        if [follow(found, row) for row in XOR_ROWS] != XOR_LABELS.tolist():
             raise NOT_XOR
 
     all_of(gain, tree)

@@ -7,17 +7,14 @@ from typing import Any
 import numpy as np
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
+from checks.grow_a_tree.crashes import explain_crashes
 from checks.shared.curves import THREE_DECIMALS, check_curves, read_curve
-from treegrade.judge.decimals import check_copied, copied
-from treegrade.judge.reading import COMPUTED, close, items, number, share, wrong_form
-from treegrade.judge.verdict import NOT_ANSWERED, Mistake, all_of
+from checks.shared.ties import explained_by_ties
+from treegrade import Mistake, all_of, student
+from treegrade.toolkit import COMPUTED, NOT_ANSWERED, check_copied, close, copied, items, number, share, wrong_form
 
-DEPTHS = range(1, 11)
-# In every meadow of the pool, splits do not tie down to depth 3. Below that, a student's own tree
-# may break ties in another way than scikit-learn's.
-SLACK = np.array([THREE_DECIMALS if depth <= 3 else 0.05 for depth in DEPTHS])
 AS_GOOD = 0.02 + COMPUTED  # On 1,000 plants, a gap this small to the best validation accuracy may be luck.
-RESCALE = np.array([1, 8])
+DISAGREEMENT_SLACK = 0.01 + COMPUTED  # Another processor's ties change the prediction for up to ten plants.
 
 NOT_ROOT = Mistake(
     "Not the root's threshold",
@@ -31,12 +28,12 @@ BY_TRAINING = Mistake(
 )
 NOT_BEST = Mistake(
     "Not the best depth",
-    "Find the top of the validation curve. Remember that the first entry of your list is depth 1.",
-    reteach="Read the depth at the top of the validation curve. A list's position 0 is depth 1.",
+    "Find the top of the validation curve. Give its depth, not its place in your list.",
+    reteach="Read the depth at the top of the validation curve. argmax gives a position, not a depth.",
 )
 PLANT_COUNT = Mistake(
     "Too few or too many plants",
-    "The question asks for 3 to 20.",
+    "The question says how many to plant.",
     reteach="Several strays show that each one gets a fence of its own.",
 )
 OUTSIDE = Mistake(
@@ -63,6 +60,11 @@ IGNORES_ARGUMENT = Mistake(
     "Ignores its argument",
     "Work the column out from the `X` that is passed in, with one number for each of its rows.",
     reteach="A new feature must be computable for new rows, whose labels nobody knows.",
+)
+ROWS_FOR_COLUMNS = Mistake(
+    "Takes rows for columns",
+    "`X[0]` is the first plant. A column is `X[:, 0]`.",
+    reteach="An array is indexed by row first. A colon in that place means every row.",
 )
 IN_METRES = Mistake(
     "Threshold still in metres",
@@ -101,12 +103,12 @@ WRONG_DISAGREEMENT = Mistake(
 )
 EXTRAPOLATES = Mistake(
     "Expects extrapolation",
-    "That is taller than any height in the data. Which leaf does year 40 land in?",
+    "That is taller than any height in the data. Which leaf does that year land in?",
     reteach="A leaf predicts a mean of training values, so beyond the data a tree is flat.",
 )
 WRONG_HEIGHT = Mistake(
     "Wrong height",
-    "Fit a regression tree with `max_depth=3` on `years` and `heights`, and ask it about year 40.",
+    "Fit a regression tree of the question's depth on `years` and `heights`, and ask it about that year.",
     reteach="Every year past the last threshold lands in one leaf, and gets that leaf's mean.",
 )
 
@@ -115,9 +117,14 @@ def fit(X: np.ndarray, y: np.ndarray, depth: int | None = None, seed: int = 0) -
     return DecisionTreeClassifier(max_depth=depth, random_state=seed).fit(X, y)
 
 
+def slack(depths: list[int | None]) -> np.ndarray:
+    """No meadow of the pool has tied splits down to depth 3. Below that, ties may fall in any way."""
+    return np.array([THREE_DECIMALS if depth and depth <= 3 else 0.05 for depth in depths])
+
+
 def accuracies(meadow: SimpleNamespace) -> np.ndarray:
     """A row for the training set and one for the validation set, with a column for each depth."""
-    trees = [fit(meadow.X_train, meadow.y_train, depth) for depth in DEPTHS]
+    trees = [fit(meadow.X_train, meadow.y_train, depth) for depth in meadow.DEPTHS]
     sets = ((meadow.X_train, meadow.y_train), (meadow.X_valid, meadow.y_valid))
     return np.array([[np.mean(tree.predict(X) == y) for tree in trees] for X, y in sets])
 
@@ -135,9 +142,9 @@ def disagreement(meadow: SimpleNamespace) -> float:
     return float(np.mean(first.predict(meadow.X_valid) != second.predict(meadow.X_valid)))
 
 
-def _leaf_counts(X: np.ndarray, y: np.ndarray) -> set[int]:
-    """The prescribed tree's count, and what other ways to break ties give."""
-    return {fit(X, y, seed=seed).get_n_leaves() for seed in (0, 42, 1, 2)}
+def _check_leaves(answer: Any, X: np.ndarray, y: np.ndarray) -> None:
+    if not explained_by_ties(number(answer), fit(X, y).get_n_leaves(), lambda fit: fit(X, y).get_n_leaves()):
+        raise WRONG_LEAVES
 
 
 def check_root_threshold(answer: Any, meadow: SimpleNamespace) -> None:
@@ -145,21 +152,21 @@ def check_root_threshold(answer: Any, meadow: SimpleNamespace) -> None:
 
 
 def check_sweep(train: Any, valid: Any, meadow: SimpleNamespace) -> None:
-    check_curves(train, valid, accuracies(meadow), SLACK)
+    check_curves(train, valid, accuracies(meadow), slack(meadow.DEPTHS))
 
 
 def check_best_depth(value: Callable[[str], Any], meadow: SimpleNamespace) -> None:
     depth = number(value("best_depth"))
-    if depth not in DEPTHS:
-        raise wrong_form("an int from 1 to 10")
-    chosen = int(depth) - 1
+    if depth not in meadow.DEPTHS:
+        raise wrong_form("one of the depths in `DEPTHS`")
+    chosen = meadow.DEPTHS.index(depth)
     train, valid = accuracies(meadow)
     if valid[chosen] >= valid.max() - AS_GOOD:
         return
     if train[chosen] == train.max():
         raise BY_TRAINING
     try:
-        own = read_curve(value("valid_scores"), len(DEPTHS))
+        own = read_curve(value("valid_scores"), len(meadow.DEPTHS))
     except Mistake:
         raise NOT_BEST from None
     # The top of the student's own curve is right too, provided that it has a top.
@@ -167,8 +174,9 @@ def check_best_depth(value: Callable[[str], Any], meadow: SimpleNamespace) -> No
         raise NOT_BEST
 
 
-def check_my_plants(value: Callable[[str], Any], meadow: SimpleNamespace) -> None:
-    form, answer = "a list of (east, north, label), with the label 0 or 1", value("my_plants")
+def _read_plants(answer: Any) -> tuple[np.ndarray, np.ndarray]:
+    """Their spots, and their labels."""
+    form = "a list of (east, north, label), with the label 0 or 1"
     rows = answer.tolist() if isinstance(answer, np.ndarray) else items(answer, form)
     if not rows:
         raise Mistake(NOT_ANSWERED, "`my_plants` is still empty.")
@@ -180,66 +188,74 @@ def check_my_plants(value: Callable[[str], Any], meadow: SimpleNamespace) -> Non
     spots, labels = np.array(plants)[:, :2], np.array(plants)[:, 2]
     if not np.all(np.abs(spots) < 1e6):
         raise OUTSIDE
+    return spots, labels
+
+
+def check_my_plants(value: Callable[[str], Any], meadow: SimpleNamespace) -> None:
+    spots, labels = _read_plants(value("my_plants"))
 
     def strays() -> None:
-        if not 3 <= len(plants) <= 20:
+        if not meadow.FEWEST_PLANTS <= len(spots) <= meadow.MOST_PLANTS:
             raise PLANT_COUNT
         if spots.min() < 0 or spots.max() > 100:
             raise OUTSIDE
         if np.any((spots[:, 1] > meadow.stream(spots[:, 0])) == labels):
             raise OWN_SIDE
 
-    def leaves() -> None:
-        X, y = np.vstack([meadow.X_train, spots]), np.append(meadow.y_train, labels)
-        if number(value("leaves_with_mine")) not in _leaf_counts(X, y):
-            raise WRONG_LEAVES
-
-    all_of(strays, leaves)
+    X, y = np.vstack([meadow.X_train, spots]), np.append(meadow.y_train, labels)
+    all_of(strays, lambda: _check_leaves(value("leaves_with_mine"), X, y))
 
 
 def check_diagonal(value: Callable[[str], Any], helpful_column: Callable[..., Any], meadow: SimpleNamespace) -> None:
-    def leaves() -> None:
-        if number(value("diagonal_leaves")) not in _leaf_counts(meadow.X_train, diagonal(meadow.X_train)):
-            raise WRONG_LEAVES
+    all_of(
+        lambda: _check_leaves(value("diagonal_leaves"), meadow.X_train, diagonal(meadow.X_train)),
+        lambda: explain_crashes(_check_column, helpful_column),
+    )
 
-    def column() -> None:
-        X = np.random.RandomState(0).uniform(1, 100, (300, 2))
-        found = items(helpful_column(X), "one number for each row")
-        if len(found) != len(X):
-            raise IGNORES_ARGUMENT
-        values = np.array([float(entry) if isinstance(entry, bool) else number(entry) for entry in found])
-        north, south = values[diagonal(X)], values[~diagonal(X)]
-        if not (north.min() > south.max() or south.min() > north.max()):
-            raise NO_HELP
 
-    all_of(leaves, column)
+def _check_column(helpful_column: Callable[..., Any]) -> None:
+    rng = student.rng("helpful_column")
+    X = rng.uniform(1, 100, (rng.randint(250, 350), 2))
+    found = items(helpful_column(X), "one number for each row")
+    if len(found) != len(X):
+        raise ROWS_FOR_COLUMNS if len(found) == 2 else IGNORES_ARGUMENT
+    values = np.array([float(entry) if isinstance(entry, bool) else number(entry) for entry in found])
+    north, south = values[diagonal(X)], values[~diagonal(X)]
+    if not (north.min() > south.max() or south.min() > north.max()):
+        raise NO_HELP
 
 
 def check_rescale(value: Callable[[str], Any], meadow: SimpleNamespace) -> None:
     """A count of zero is easy to guess, so it earns nothing without the threshold."""
     found, in_metres = number(value("scaled_threshold")), root_threshold(meadow)
-    # Eight times a threshold that was rounded in question 3 is right too.
-    if not copied(found / RESCALE[1], in_metres, 2):
+    # A multiple of the threshold as it was rounded in question 3 is right too.
+    if not copied(found / meadow.UNITS_PER_METRE, in_metres, 2):
         raise IN_METRES if copied(found, in_metres, 2) else NOT_ROOT
     try:
         changed = number(value("changed"))
     except Mistake as mistake:
         raise mistake.worth(0.5) from None
-    if changed != 0:
-        X, y = meadow.X_train, meadow.y_train
-        mixed_up = fit(X * RESCALE, y).predict(meadow.X_valid) != fit(X, y).predict(meadow.X_valid)
-        raise HALF_RESCALED if changed == mixed_up.sum() else WRONG_CHANGES
+    if changed == 0:
+        return
+    units, X, y, new = [1, meadow.UNITS_PER_METRE], meadow.X_train, meadow.y_train, meadow.X_valid
+    rescaled, before = fit(X * units, y), fit(X, y).predict(new)
+    # Unless the factor is a power of two, rounding can really change a prediction.
+    if changed != np.sum(rescaled.predict(new * units) != before):
+        raise HALF_RESCALED if changed == np.sum(rescaled.predict(new) != before) else WRONG_CHANGES
 
 
 def check_disagreement(answer: Any, meadow: SimpleNamespace) -> None:
     found, expected = share(answer), disagreement(meadow)
     if close(number(answer), expected * len(meadow.X_valid)):
         raise COUNT
-    check_copied(found, expected, 3, AGREEMENT if close(found, 1 - expected, decimals=3) else WRONG_DISAGREEMENT)
+    if close(found, 1 - expected, decimals=3):
+        raise AGREEMENT
+    if not abs(found - expected) <= DISAGREEMENT_SLACK:
+        raise WRONG_DISAGREEMENT
 
 
 def check_willow(answer: Any, meadow: SimpleNamespace) -> None:
     found = number(answer)
-    tree = DecisionTreeRegressor(max_depth=3, random_state=0).fit(meadow.years, meadow.heights)
+    tree = DecisionTreeRegressor(max_depth=meadow.WILLOW_DEPTH, random_state=0).fit(meadow.years, meadow.heights)
     wrong = EXTRAPOLATES if found > meadow.heights.max() + 0.01 else WRONG_HEIGHT
-    check_copied(found, tree.predict([[40]])[0], 2, wrong)
+    check_copied(found, tree.predict([[meadow.WILLOW_YEAR]])[0], 2, wrong)

@@ -1,12 +1,7 @@
 """Hidden tests of the `mushrooms` assignment."""
 
-from checks.mushrooms.inspection import (
-    check_importances,
-    check_onehot,
-    check_picture,
-    check_rules,
-    check_saved_model,
-)
+from checks.mushrooms.files import check_picture, check_saved_model
+from checks.mushrooms.inspection import check_importances, check_onehot, check_rules
 from checks.mushrooms.reference import lab
 from checks.mushrooms.scores import (
     check_cross_validation,

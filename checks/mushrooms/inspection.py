@@ -1,4 +1,4 @@
-"""The questions on reading a tree and handing it over: rules, importances and the saved files."""
+"""The questions on reading a tree: its rules and its importances."""
 
 import re
 from collections.abc import Callable
@@ -8,10 +8,10 @@ import numpy as np
 import pandas as pd
 from sklearn.tree import export_text
 
-from checks.mushrooms.reference import KEY_DEPTH, Lab
+from checks.mushrooms.reference import Lab
 from checks.shared.curves import same
-from treegrade.judge.reading import close, fold, items, number, share, single, wrong_form
-from treegrade.judge.verdict import NOT_ANSWERED, Crash, Mistake, all_of
+from treegrade import Mistake, all_of
+from treegrade.toolkit import close, fold, items, number, share, single, wrong_form
 
 # Deep splits tie, so another random_state hands this much from one minor feature to another.
 TIES_IN_IMPORTANCE = 0.04
@@ -24,7 +24,7 @@ UNNAMED_RULES = Mistake(
 )
 OTHER_RULES = Mistake(
     "Rules of another tree",
-    "Export the tree of depth 2, fitted on the whole training set.",
+    "Export the tree of the question's depth, fitted on the whole training set.",
     reteach="Give each tree its own name, so that a tree left over from a loop is not used by accident.",
 )
 FROM_ONE = Mistake(
@@ -55,13 +55,13 @@ OUT_OF_STEP = Mistake(
 )
 OTHER_IMPORTANCES = Mistake(
     "Importances of another tree",
-    "Close, but this is not the tree of depth 5 fitted on the training set.",
+    "Close, but this is not the tree of the question's depth, fitted on the training set.",
     credit=0.5,
     reteach="Importances belong to one fitted tree. Change its depth or its rows and they change.",
 )
 WRONG_IMPORTANCES = Mistake(
     "Wrong importances",
-    "Read `feature_importances_` from the fitted tree of depth 5.",
+    "Read `feature_importances_` from the fitted tree of the question's depth.",
     reteach="An importance is a feature's share of the impurity that the tree's splits remove.",
 )
 WHOLE_FEATURE = Mistake(
@@ -80,30 +80,10 @@ WRONG_SHARE = Mistake(
     "Give the largest importance in the one-hot tree, to at least 2 decimals.",
     reteach="Importances add up to 1, so each is a share of the impurity removed.",
 )
-BLANK_PICTURE = Mistake(
-    "Saved a blank picture",
-    "The file is there, but it shows no tree. Look at the order of your last lines.",
-    reteach="In a notebook plt.show() closes the figure, so save first and show afterwards.",
-)
-NOT_FITTED = Mistake(
-    "No fitted tree in the file",
-    "What you saved cannot predict `X_test`. Save the tree itself, after fitting it on `X_train` (not `X_onehot`).",
-    reteach="joblib saves an object as it is at that moment: fit first, then dump.",
-)
-OTHER_MODEL = Mistake(
-    "Saved another tree",
-    "The saved tree is not the one of depth 5 fitted on the training set.",
-    reteach="Check a reloaded model by comparing its predictions with the original's.",
-)
-WRONG_ERRORS = Mistake(
-    "Counts the wrong errors",
-    "Count only the test rows whose true label is poisonous and whose prediction is edible.",
-    reteach="Accuracy treats both kinds of error alike. Here one wastes a meal and the other poisons you.",
-)
 
 
 def check_rules(value: Callable[[str], Any], lab: Lab) -> None:
-    tree = lab.trees[2]
+    tree = lab.tree(lab.setup.CARD_DEPTH)
 
     def comparisons(text: Any) -> list[tuple[str, int]]:
         found = re.findall(r"(?<!\S)(\S+) +<= +(\d{1,9})", str(text))
@@ -165,36 +145,3 @@ def check_onehot(value: Callable[[str], Any], lab: Lab) -> None:
             raise WRONG_SHARE
 
     all_of(name, importance)
-
-
-def check_picture(saved_picture: Callable[[], Any]) -> None:
-    greys = items(saved_picture())
-    if not greys:
-        raise Mistake(NOT_ANSWERED, "Nothing was saved to `PICTURE_FILE`.")
-    if len({number(grey) for grey in greys}) < 3:
-        raise BLANK_PICTURE
-
-
-def check_saved_model(saved_predictions: Callable[[], Any], value: Callable[[str], Any], lab: Lab) -> None:
-    X, y = lab.test
-    expected = lab.trees[KEY_DEPTH].predict(X)
-    counts = [np.sum(expected < y)]
-
-    def model() -> None:
-        try:
-            found = np.array([number(label) for label in items(saved_predictions())])
-        except Crash:
-            raise NOT_FITTED from None
-        if not found.size:
-            raise Mistake(NOT_ANSWERED, "Nothing was saved to `MODEL_FILE`.")
-        if found.shape != y.shape:
-            raise NOT_FITTED
-        counts.append(np.sum(found < y))  # A right count for the wrong tree keeps its marks.
-        if np.sum(found != expected) > 1:  # A tie between splits decides one row.
-            raise OTHER_MODEL
-
-    def count() -> None:
-        if number(value("missed")) not in counts:
-            raise WRONG_ERRORS
-
-    all_of(model, count)

@@ -8,10 +8,10 @@ import numpy as np
 
 from checks.mushrooms.reference import Lab
 from checks.shared.curves import THREE_DECIMALS, check_curves, read_curve, same
-from treegrade.judge.reading import close, number, share
-from treegrade.judge.verdict import Mistake, all_of
+from treegrade import Mistake, all_of
+from treegrade.toolkit import close, number, share
 
-# From depth 5 on, splits tie, and another random_state moves an accuracy by up to this much.
+# From depth 5 on, splits tie, and another seed or processor moves an accuracy by up to this much.
 TIES_IN_TEST, TIES_IN_FOLDS = 0.003, 0.006
 
 ROUNDED = Mistake(
@@ -54,7 +54,7 @@ OTHER_ROWS = Mistake(
     "Training score from other rows",
     "A tree's training accuracy is measured on the very rows that it was fitted to.",
     credit=0.5,
-    reteach="For a tree fitted to 60 rows, the rest of the training set is unseen data.",
+    reteach="For a tree fitted to a small sample, the rest of the training set is unseen data.",
 )
 CHOSE_ON_TEST = Mistake(
     "Chose on the test set",
@@ -78,7 +78,7 @@ def _slack(lab: Lab, ties: float) -> list[float]:
 
 
 def check_root_gini(answer: Any, lab: Lab) -> None:
-    found, expected = number(answer), lab.trees[1].tree_.impurity[0]
+    found, expected = number(answer), lab.tree(1).tree_.impurity[0]
     if close(found, expected, decimals=4):
         return
     if close(found, 1 - expected, decimals=4):
@@ -87,14 +87,14 @@ def check_root_gini(answer: Any, lab: Lab) -> None:
 
 
 def check_full_tree(value: Callable[[str], Any], lab: Lab) -> None:
-    tree = lab.trees[None]
+    tree = lab.tree(None)
 
     def check(variable: str, read: Callable[[Any], float], expected: float) -> None:
         found = read(value(variable))
         if not abs(found - expected) <= TIES_IN_TEST:
             raise NODES if variable == "full_leaves" and found == tree.tree_.node_count else CONSTRAINED
 
-    train, test = lab.scores[:, lab.depths.index(None)]
+    train, test = (np.mean(tree.predict(X) == y) for X, y in (lab.train, lab.test))
     all_of(
         partial(check, "full_train", share, train),
         partial(check, "full_test", share, test),
@@ -126,4 +126,4 @@ def check_cross_validation(value: Callable[[str], Any], lab: Lab) -> None:
         if number(value("best_depth")) not in [lab.depths[np.argmax(row)] for row in (lab.cv_scores, found)]:
             raise NOT_BEST
 
-    all_of(table, table, table, depth)  # The table carries three quarters.
+    all_of(table, depth, weights=[3, 1])

@@ -32,6 +32,10 @@ def _as_pandas(array: np.ndarray) -> pd.Series | pd.DataFrame:
     return pd.Series(array) if array.ndim == 1 else pd.DataFrame(array)
 
 
+def _labels_as_pandas(array: np.ndarray) -> pd.Series | np.ndarray:
+    return pd.Series(array) if array.ndim == 1 else array
+
+
 def _adapter(convert: Any) -> Adapter:
     return lambda function: lambda *args: function(*(convert(x) if isinstance(x, np.ndarray) else x for x in args))
 
@@ -43,7 +47,8 @@ def wrong_container(crash: Crash, check: Callable[[Adapter], None]) -> Mistake |
     """
     if crash.error not in ("AttributeError", "TypeError", "ValueError"):
         return None
-    for mistake, convert in [(NEEDS_A_LIST, np.ndarray.tolist), (NEEDS_PANDAS, _as_pandas)]:
+    tries = [(NEEDS_A_LIST, np.ndarray.tolist), (NEEDS_PANDAS, _as_pandas), (NEEDS_PANDAS, _labels_as_pandas)]
+    for mistake, convert in tries:
         try:
             check(_adapter(convert))
         except Crash:

@@ -1,17 +1,22 @@
 """Every meadow shows what `grow_a_tree` teaches, and the marks are fair."""
 
+from itertools import islice
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 from support import REPOSITORY
 
-from checks.grow_a_tree import experiments
+from checks.grow_a_tree import experiments, variants
 from checks.grow_a_tree.claims import CLAIMS
-from checks.grow_a_tree.experiments import RESCALE, fit
-from treegrade.grading.authoring.rehearsal import Rehearsal
+from checks.grow_a_tree.experiments import fit
+from treegrade.grading.authoring.rehearsal import Rehearsal, run
+from treegrade.grading.course.assignment import read_notebook
 
 REHEARSAL = Rehearsal(REPOSITORY, "grow_a_tree")
 SETUP = REHEARSAL.setup()
-MEADOWS = [SETUP.make_meadow(seed) for seed in SETUP.POOL]
+MEADOWS = [variants.meadow_of(SETUP, seed) for seed in SETUP.POOL]
+RESCALE = [1, SETUP.UNITS_PER_METRE]
 
 
 @pytest.fixture(scope="module")
@@ -49,7 +54,8 @@ def test_own_tree_is_scikit_learns_down_to_depth_three(solved):
 
 
 def test_greed_is_misled_by_xor_among_idle_switches(solved):
-    tree = solved["xor_fit"]
+    demonstration = next(cell.source for cell in read_notebook(REHEARSAL.path).cells if cell.id == "boolean_demo")
+    tree = run([demonstration], dict(solved))["xor_fit"]
     assert tree.tree_.feature[0] > 1 and tree.get_n_leaves() > 8
 
 
@@ -88,3 +94,44 @@ def test_junk_is_a_named_mistake_and_earns_nothing(solved, junk):
 def test_a_typed_threshold_may_be_rounded_or_cut(typed, credit):
     assert experiments.root_threshold(REHEARSAL.setup("Priya Raman")) == pytest.approx(24.1876, abs=1e-4)
     assert REHEARSAL.mark("Priya Raman", {"root_threshold": typed}, "root_threshold_test").credit == credit
+
+
+def test_the_pool_is_what_the_checks_choose(solved):
+    assert list(islice(variants.pool(SimpleNamespace(**solved)), 3)) == SETUP.POOL[:3]
+
+
+@pytest.mark.parametrize(
+    ("name", "test", "typed"),
+    [
+        ("Student 15", "my_plants_test", {"leaves_with_mine": 39}),
+        ("Student 326", "my_plants_test", {"leaves_with_mine": 42}),
+        ("Student 318", "disagreement_test", {"disagreement": 0.307}),
+    ],
+)
+def test_numbers_typed_from_another_processor_are_right(name, test, typed):
+    """These come from a scikit-learn built with fused multiply-add, as on Apple Silicon. Ours are 37, 43 and 0.299."""
+    assert REHEARSAL.mark(name, typed | {"my_plants": [(14, 94, 0), (50, 6, 1), (86, 94, 0)]}, test).credit == 1
+
+
+@pytest.mark.parametrize(
+    ("function", "test"),
+    [
+        ("predict_point", "predict_point_test"),
+        ("grow", "grow_test"),
+        ("helpful_column", "diagonal_test"),
+        ("vote", "vote_test"),
+    ],
+)
+def test_each_students_function_gets_inputs_of_its_own(solved, function, test):
+    def inputs(name):
+        seen = []
+
+        def spy(*arguments):
+            seen.append(repr(arguments))
+            return solved[function](*arguments)
+
+        REHEARSAL.mark(name, solved | {function: spy}, test)
+        return seen
+
+    assert inputs("Ada") == inputs("Ada")
+    assert inputs("Ada") and set(inputs("Ada")).isdisjoint(inputs("Alan"))

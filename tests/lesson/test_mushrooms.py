@@ -2,15 +2,18 @@
 
 import contextlib
 
+import matplotlib.style
 import numpy as np
 import pytest
+from matplotlib.backends.backend_agg import FigureCanvasAgg
+from matplotlib.figure import Figure
 from support import REPOSITORY
 
 from checks import mushrooms
 from treegrade.grading.authoring.rehearsal import Rehearsal
 
 REHEARSAL = Rehearsal(REPOSITORY, "mushrooms")
-del REHEARSAL.steps["picture"]  # The bank's tests draw it, in a kernel.
+del REHEARSAL.steps["picture"]  # Drawing is slow, so only the tests of the picture do it.
 
 
 @pytest.fixture(scope="module")
@@ -70,3 +73,45 @@ def test_junk_is_a_named_mistake_and_earns_nothing(solved, junk):
     for test in REHEARSAL.tests:
         verdict = REHEARSAL.mark("Ada", answers, test)
         assert verdict.credit == 0 and verdict.mistake, (test, verdict)
+
+
+def drawn(solved, drawing):
+    """The variables after a student has drawn this on `ax` and saved it."""
+    figure = Figure(figsize=(9, 4))
+    FigureCanvasAgg(figure)
+    exec(drawing, solved | {"ax": figure.subplots(), "figure": figure})
+    figure.savefig(solved["PICTURE_FILE"])
+    return solved
+
+
+@pytest.mark.parametrize(
+    ("style", "drawing"),
+    [
+        ("default", "plot_tree(short_tree, filled=True, fontsize=4, ax=ax); figure.set_size_inches(20, 10)"),
+        ("default", "plot_tree(short_tree, filled=True, rounded=True, proportion=True, ax=ax); figure.set_dpi(40)"),
+        ("dark_background", "plot_tree(short_tree, filled=True, ax=ax); ax.set_title('Key', color='red')"),
+    ],
+)
+def test_the_right_tree_earns_the_pictures_mark_in_any_style(solved, style, drawing):
+    with matplotlib.style.context(style):
+        assert REHEARSAL.mark("Ada", drawn(solved, drawing), "picture_test").credit == 1
+
+
+@pytest.mark.parametrize(
+    "drawing",
+    [
+        "ax.imshow(np.random.RandomState(0).rand(40, 40, 3))",
+        "ax.plot(test_scores)",
+        "plot_tree(DecisionTreeClassifier(max_depth=1).fit(X_train, y_train), filled=True, ax=ax)",
+        "plot_tree(key_tree, filled=True, ax=ax)",
+    ],
+)
+def test_no_other_picture_earns_it(solved, drawing):
+    verdict = REHEARSAL.mark("Ada", drawn(solved, drawing), "picture_test")
+    assert (verdict.credit, verdict.mistake) == (0, "Not a picture of that tree")
+
+
+@pytest.mark.parametrize("forged", [[0, 1, 2], [(0, 1, 2), (3, 4, 5), (6, 7, 8)], np.eye(3), [[1, 2], [3]]])
+def test_replacing_the_helper_earns_nothing(forged):
+    verdict = REHEARSAL.mark("Ada", {"saved_picture": lambda: forged}, "picture_test")
+    assert (verdict.credit, verdict.mistake) == (0, "Not a picture of that tree")

@@ -1,3 +1,4 @@
+from itertools import islice
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -5,7 +6,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from checks import tuning as lesson
+from checks.tuning import variants
+from checks.tuning.songs import GRIDS, Songs
 from treegrade.grading.authoring.rehearsal import Rehearsal
 
 NOTEBOOK = Rehearsal(Path(__file__).parents[2], "tuning")
@@ -19,15 +21,18 @@ def solved():
 def test_in_every_variant_a_middling_depth_beats_a_shallow_and_a_deep_tree(solved):
     assert len(set(solved["POOL"])) >= 200
     for seed in solved["POOL"]:
-        tables = zip(["X_train", "y_train", "X_test", "y_test"], solved["make_songs"](seed), strict=True)
-        songs = lesson.Songs(SimpleNamespace(**dict(tables)))
-        rival = max(songs.folds({"max_depth": depth}).mean() for depth in (3, 20))
-        assert any(songs.folds({"max_depth": depth}).mean() > rival + 0.04 for depth in (5, 6, 4, 7, 10))
+        songs = variants.songs_of(SimpleNamespace(**solved), seed)
+        rival = max(songs.fold_scores({"max_depth": depth}).mean() for depth in (3, 20))
+        assert any(songs.fold_scores({"max_depth": depth}).mean() > rival + 0.04 for depth in (5, 6, 4, 7, 10))
+
+
+def test_the_pool_is_what_the_checks_choose(solved):
+    assert list(islice(variants.pool(SimpleNamespace(**solved)), 3)) == solved["POOL"][:3]
 
 
 def test_the_judges_quick_folds_give_scikit_learns_scores(solved):
-    songs = lesson.Songs(NOTEBOOK.setup("Ada"))
-    for setting, table in zip(lesson.GRIDS, ["depth", "split", "leaf", "alpha"], strict=True):
+    songs = Songs(NOTEBOOK.setup("Ada"))
+    for setting, table in zip(GRIDS, ["depth", "split", "leaf", "alpha"], strict=True):
         assert songs.table(setting) == pytest.approx(solved[f"{table}_scores"])
 
 
@@ -56,7 +61,7 @@ def test_a_neighbours_numbers_earn_the_choice_at_most(solved):
 
 
 def test_a_poor_choice_costs_nothing_in_later_questions(solved):
-    wrong_table = dict.fromkeys(lesson.GRIDS["ccp_alpha"], 0.5) | {0: 1.0}
+    wrong_table = dict.fromkeys(solved["ALPHAS"], 0.5) | {0: 1.0}
     unpruned = solved["unlimited"].fit(solved["X_train"], solved["y_train"])
     answers = solved | {
         "alpha_scores": wrong_table,
@@ -81,3 +86,35 @@ def test_fair_choices_may_be_combined_but_a_poor_one_is_not_excused(leaf, credit
     tree = own["DecisionTreeClassifier"](**settings, random_state=0).fit(own["X_train"], own["y_train"])
     answers = own | {"final_settings": settings, "test_accuracy": tree.score(own["X_test"], own["y_test"])}
     assert NOTEBOOK.mark("Priya Raman", answers, "final_test").credit == credit
+
+
+# From a scikit-learn whose criterion was built with fused multiply-add, as on Apple Silicon. Ours differ from these.
+APPLE_TABLE = {2: 0.7188, 3: 0.7963, 4: 0.8275, 5: 0.84, 6: 0.8075, 7: 0.7825, 10: 0.74, 20: 0.7162}
+
+
+@pytest.mark.parametrize(
+    ("name", "test", "typed"),
+    [
+        ("Student 13", "leaves_test", {"leaves_before": 164, "leaves_after": 56, "best_alpha": 0.002}),
+        ("Student 577", "leaves_test", {"leaves_before": 146, "leaves_after": 146, "best_alpha": 0}),
+        ("Student 2", "leaves_test", {"leaves_before": 164, "leaves_after": 52, "best_alpha": 0.002}),
+        ("Student 544", "depth_scores_test", {"depth_scores": APPLE_TABLE, "best_depth": 5}),
+    ],
+)
+def test_numbers_typed_from_another_processor_are_right(name, test, typed):
+    assert NOTEBOOK.mark(name, typed, test).credit == 1
+
+
+def test_a_test_accuracy_typed_from_another_processor_is_right():
+    def credit(typed):
+        return NOTEBOOK.mark(
+            "Student 197", {"final_settings": {"max_depth": 5}, "test_accuracy": typed}, "final_test"
+        ).credit
+
+    ours, apples = 0.8375, 0.845
+    assert credit(apples) == credit(ours) == credit(0.8) + 0.75
+
+
+def test_ties_excuse_neither_a_far_count_nor_any_miss_on_a_tree_without_ties(solved):
+    answers = solved | {"leaves_before": solved["leaves_before"] + 12, "leaves_after": solved["leaves_after"] + 1}
+    assert NOTEBOOK.mark("Ada", answers, "leaves_test").credit == 0
