@@ -1,19 +1,26 @@
-"""Time `collect` and `export` on a simulated class, for each LMS.
+"""Time `collect`, `export` and `send` on a simulated class, for each LMS.
 
-    python benchmarks/lms.py [--students 1000] [--assignment impurity]
+    python benchmarks/lms.py [--students 1000] [--assignment impurity] [--lms "Canvas API"] [--latency 0]
 
 Every notebook is renamed, so that it must be found by its content. Marks are entered without running anything.
+By API, the LMS is the tests' stand-in on loopback, which answers after `--latency` seconds and throttles one request in
+500. In a terminal, the commands show their progress bars.
 """
 
 import argparse
+import itertools
 import json
 import random
 import shutil
+import subprocess
+import sys
 import tempfile
+import time
 import zipfile
+from functools import partial
 from pathlib import Path
 
-from measure import run
+from measure import ENVIRONMENT, run
 
 from treegrade.cli.new import create_course
 from treegrade.grading.course.compile import load
@@ -22,6 +29,11 @@ from treegrade.grading.gradebook.results import fingerprint
 from treegrade.grading.gradebook.writer import Writer
 from treegrade.grading.marking.marks import AutoGrade, Record
 from treegrade.grading.repair.submitted import read_work
+
+sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
+from stand_in_lms import LATE, TEACHER, Canvas, Learner, Moodle
+
+APIS = {"Canvas API": partial(Canvas, page_size=100), "Moodle API": Moodle}
 
 # The name of a student's file, the grade file's headings, and a student's row in it.
 FORMATS = {
@@ -91,17 +103,46 @@ def measure(root: Path, lms: str, name: str, students: int) -> None:
     print(f"| {lms} | {collect} | {into} | {plain} |", flush=True)
 
 
+def timed_with_bar(root: Path, *arguments: str) -> str:
+    start, environment = time.perf_counter(), ENVIRONMENT | {"TREEGRADE_LMS_TOKEN": TEACHER}
+    subprocess.run(["treegrade", *arguments], cwd=root, env=environment, stdout=subprocess.DEVNULL, check=True)
+    return f"{time.perf_counter() - start:.1f} s"
+
+
+def measure_api(root: Path, title: str, name: str, students: int, latency: float) -> None:
+    course, turns = Course.open(root), itertools.count(1)
+    blank = next(course.release(name).glob("*.ipynb")).read_bytes()
+    learners = [
+        Learner(n, f"Given Family{n}", f"u{n}", attempts=[(LATE, {"mine.ipynb": answered(blank, n).encode()})])
+        for n in range(10_000, 10_000 + students)
+    ]
+    with APIS[title](learners) as lms:
+        lms.interfere = lambda request: time.sleep(latency) if next(turns) % 500 else ("", 429)
+        times = [timed_with_bar(root, "collect", name, lms.url), timed_with_bar(root, "collect", name)]
+        mark(course, name)
+        times += [timed_with_bar(root, "send", name, "--yes") for _ in range(2)]
+    assert lms.writes == students and all(each.grade == lms.points and len(each.comments) == 1 for each in learners)
+    print(f"| {title} | {' | '.join(times)} | {len(lms.seen):,} |", flush=True)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--students", type=int, default=1000)
     parser.add_argument("--assignment", default="impurity")
-    parser.add_argument("--lms", choices=FORMATS, action="append")
+    parser.add_argument("--lms", choices=[*FORMATS, *APIS], action="append")
+    parser.add_argument("--latency", type=float, default=0)
     options = parser.parse_args()
-    print("| Download | collect | export --into | export |\n|---|---|---|---|")
+    chosen, name, students = options.lms or [*FORMATS, *APIS], options.assignment, options.students
     with tempfile.TemporaryDirectory() as scratch:
         original = create_course(Path(scratch, "course")).root
-        for lms in options.lms or FORMATS:
-            measure(shutil.copytree(original, Path(scratch, lms)), lms, options.assignment, options.students)
+        if by_file := [lms for lms in chosen if lms in FORMATS]:
+            print("| Download | collect | export --into | export |\n|---|---|---|---|")
+        for lms in by_file:
+            measure(shutil.copytree(original, Path(scratch, lms)), lms, name, students)
+        if by_api := [lms for lms in chosen if lms in APIS]:
+            print("\n| Stand-in | collect | collect again | send | send again | Requests |\n|---|---|---|---|---|---|")
+        for lms in by_api:
+            measure_api(shutil.copytree(original, Path(scratch, lms)), lms, name, students, options.latency)
 
 
 if __name__ == "__main__":

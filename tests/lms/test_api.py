@@ -65,7 +65,7 @@ FINAL = {"mq": 12, "ev": 9.6, "mq2": 9}
 
 
 def test_the_round_trip_with_real_grading(office, lms):
-    wrong = office.solved().set("why", "").set("total", "total = 5")
+    wrong = office.solved().set("why", "").set("total", "import os\nprint(os.environ)\ntotal = 5")
     lms["mq2"].attempts = [(ON_TIME, {"hw.ipynb": wrong.encode()})]
     lms["ev"].attempts = [(LATE, {"hw.ipynb": office.solved().set("why", "").encode()})]
     said = office.run("collect", "ps", lms.url)
@@ -78,7 +78,7 @@ def test_the_round_trip_with_real_grading(office, lms):
     assert grades(lms) == {"ev": 7.6, "mq2": 6} and not lms["mq"].comments
     assert "not yet reviewed: Mara Quill (mq)" in said and "nothing handed in: Ada Lind" in said
     [(text, files)] = lms["mq2"].comments
-    assert "Score for ps: 3 of 6, which is 6 of 12. Look again at: Adding up (0 of 2), In words (0 of 1)." in text
+    assert 'Score for ps: 3 of 6, which is 6 of 12. Look again at "Adding up" (0 of 2), "In words" (0 of 1).' in text
     assert files == {"hw.html": (office.root / "feedback/mq2/ps/hw.html").read_bytes()}
     assert "2 sent already" in office.run("send", "ps", "--yes") and lms.writes == 2
     assert not any(TEACHER.encode() in path.read_bytes() for path in office.root.rglob("*") if path.is_file())
@@ -162,6 +162,18 @@ def test_throttling_and_passing_faults_are_waited_out(office, lms, reply):
     office.mark(mq2=4.5)
     office.run("send", "ps", "--yes")
     assert grades(lms) == FINAL and lms.writes == 3
+
+
+def test_a_download_that_breaks_off_is_repeated(office, lms):
+    number, turn = lms.store("hw.ipynb", office.work("ev")), itertools.count()
+
+    def cut_off(request):
+        if str(number) in request.path and next(turn) == 0:
+            return iter([b"{"]), {"Content-Length": "999", "Connection": "close"}
+        return None
+
+    lms.interfere = cut_off
+    assert "3 new" in office.run("collect", "ps", lms.url) and "It adds. ev" in office.text("ev")
 
 
 def test_a_write_whose_reply_is_lost_is_not_doubled(office, lms, marked):

@@ -85,7 +85,7 @@ def test_a_regrade_needs_a_new_worksheet_and_replaces_only_our_comment(office):
     assert "Download the worksheet again" in office.run("export", "ps", "--into", old, fails=True)
     comment = column(filled, "Feedback comments")[0] + "<p>See me.</p>"
     assert column(office.export(worksheet(comment=comment))[0], "Feedback comments")[0] == (
-        "<p>See me.</p> <p>Score for ps: 5 of 6. Look again at: Doubling (2 of 3).</p>"
+        '<p>See me.</p> <p>Score for ps: 5 of 6. Look again at "Doubling" (2 of 3).</p>'
     )
 
 

@@ -248,7 +248,7 @@ def test_what_cannot_be_scaled_is_not_exported(office):
 def test_comment_columns_get_the_summary(office):
     office.collect(["mquill.ipynb"])
     office.mark(mquill=4.5)
-    summary = "Score for ps: 4.5 of 6. Look again at: Doubling (1.5 of 3)."
+    summary = 'Score for ps: 4.5 of 6. Look again at "Doubling" (1.5 of 3).'
     assert (
         office.export("username,comments\nmquill,See me.\n")[0]
         == f"username,comments,ps\nmquill,See me. {summary},4.5\n"

@@ -14,6 +14,7 @@ def feedback(assignment: str, no_send: bool) -> None:
     """
     from treegrade.grading.course.compile import load
     from treegrade.grading.course.folder import Course
+    from treegrade.lms.api.address import remembered
     from treegrade.lms.moodle import write_feedback_zip
     from treegrade.web.feedback import send_feedback, team_pages, write_feedback
 
@@ -27,7 +28,7 @@ def feedback(assignment: str, no_send: bool) -> None:
         attention = [f"{r.student} is held, so has no page: {r.reason}." for r in marked if r.status == "held"]
         if waiting := [result.student for result in marked if result.status == "needs_review"]:
             attention.append(f"Scores are partial for {some(waiting)}. Run `treegrade review {name}`, then this again.")
-        steps = []
+        steps = [f"`treegrade send {name}`"] if remembered(course, name) else []
         if course.has_exchange and no_send:
             steps.append("run this again without --no-send")
         elif course.has_exchange:

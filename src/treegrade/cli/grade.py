@@ -33,6 +33,7 @@ def grade(assignments: tuple[str, ...], force: bool, jobs: int | None, scheduler
     if not scheduler:
         preload_kernels()
     from treegrade.grading.course.folder import Course
+    from treegrade.lms.api.address import remembered
 
     course = Course.open()
     names = [course.find(name) for name in assignments] or list(filter(course.handed_in, course.assignments()))
@@ -44,7 +45,8 @@ def grade(assignments: tuple[str, ...], force: bool, jobs: int | None, scheduler
         waiting = [name for name in names if grade_assignment(course, name, force, jobs, scheduler, accept)]
     say(f"Marks are in the gradebook, and graded notebooks in {course.directory.autograded_directory}/.")
     review = f"`treegrade review {waiting[0]}`, then " if waiting else ""
-    say(f"Next: {review}`treegrade feedback`, `report` or `export` {(waiting or names)[0]}.")
+    name = (waiting or names)[0]
+    say(f"Next: {review}`treegrade feedback`, `report` or `{'send' if remembered(course, name) else 'export'}` {name}.")
 
 
 def grade_assignment(

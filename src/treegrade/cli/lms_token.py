@@ -11,7 +11,10 @@ from treegrade.errors import UserError
 if TYPE_CHECKING:
     from treegrade.lms.api.address import Address
 
-WHERE = {"Canvas": "Account, Settings, New Access Token", "Moodle": "Preferences, Security keys"}
+WHERE = {
+    "Canvas": "in Canvas: Account, Settings, New Access Token",
+    "Moodle": "from Moodle's Security keys page, /login/token.php or your administrator",
+}
 
 
 def read_token(address: "Address") -> str:
@@ -19,7 +22,7 @@ def read_token(address: "Address") -> str:
 
     if token := os.environ.get(TOKEN, "").strip():
         return token
-    where = f"in {address.lms}: {WHERE[address.lms]}"
+    where = WHERE[address.lms]
     try:
         prompt = f"Your token for {address.host} ({where}). It is not shown or stored"
         return str(click.prompt(prompt, hide_input=True, err=True))

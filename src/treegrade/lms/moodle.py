@@ -6,12 +6,13 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from treegrade.grading.course.folder import Course
-from treegrade.grading.gradebook.due import LmsStatus
+from treegrade.grading.gradebook.due import LmsStatus, read_statuses
 from treegrade.grading.repair.receipt import Receipt, read_receipt
 from treegrade.lms.dates import read_local_time
 from treegrade.lms.download import Entry, NamedFile, named_parts
 from treegrade.lms.handout import upload_path, write_zip
 from treegrade.lms.people import person, squashed
+from treegrade.lms.sent import read_sent
 from treegrade.lms.sheet import Column, Fields, Sheet, find_fields, read_people
 from treegrade.lms.table import Table, number
 from treegrade.sandbox.folders import Files
@@ -136,10 +137,13 @@ def write_feedback_zip(course: Course, name: str, team_pages: Callable[[str], Fi
     """The pages as "Upload multiple feedback files in a zip" takes them, and the students whom it cannot reach.
 
     Moodle shows a team's page to every member, so `team_pages` gives a student's pages with nothing personal in them.
+    A draft's page goes only once its grade has.
     """
     members, unreachable = defaultdict(list), []
+    sent, statuses = read_sent(course, name), read_statuses(course, name)
+    withheld = {student for student, status in statuses.items() if status.is_draft and student not in sent}
     teams: dict[str, str] = {}  # A member, by the team's folder.
-    for student in course.handed_in(name):
+    for student in (student for student in course.handed_in(name) if student not in withheld):
         receipt = read_receipt(course.submitted(name, student))
         if receipt.get("lms") != NAME or "remote" in receipt or not _pages(course, name, student):
             continue

@@ -19,7 +19,7 @@ def summarise(assignment: Assignment, result: Result, scaled: float, out_of: flo
         total += f", which is {figure(scaled, 2)} of {figure(out_of, 2)}"
     counted = (grade for grade in result.marks.values() if grade.question.key not in assignment.dropped)
     lost = [
-        f"{_short(grade.question.title)} ({figure(grade.score, 2)} of {figure(grade.question.points, 2)})"
+        f'"{_short(grade.question.title)}" ({figure(grade.score, 2)} of {figure(grade.question.points, 2)})'
         for grade in counted
         if (grade.score or 0) < grade.question.points
     ]
@@ -28,7 +28,7 @@ def summarise(assignment: Assignment, result: Result, scaled: float, out_of: flo
     sentences = [total]
     if result.late_penalty:
         sentences.append(f"That is after a late penalty of {figure(result.late_penalty, 2)}")
-    sentences.append(f"Look again at: {', '.join(lost)}" if lost else "Every question has full marks")
+    sentences.append(f"Look again at {', '.join(lost)}" if lost else "Every question has full marks")
     return ". ".join(sentences) + "."
 
 

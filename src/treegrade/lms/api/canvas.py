@@ -1,9 +1,11 @@
 """Canvas's REST API."""
 
+import contextlib
 import html
 from collections.abc import Iterator
 from datetime import datetime
 from functools import partial
+from operator import attrgetter
 from typing import Any
 
 from treegrade.errors import UserError
@@ -84,8 +86,9 @@ class Canvas:
 
     def _students(self) -> dict[int, Person]:
         """Without the test student, or anyone who has left the course."""
-        sections = {each["id"]: each["name"] for each in self._pages(f"{self.course}/sections")}
-        students = {}
+        sections, students = {}, {}
+        with contextlib.suppress(Rejected):
+            sections = {each["id"]: each["name"] for each in self._pages(f"{self.course}/sections")}
         for user in self._pages(f"{self.course}/users", enrollment_type=["student"], include=["enrollments", "email"]):
             own = {sections.get(each.get("course_section_id"), "") for each in user.get("enrollments") or []}
             keys = {"login": user.get("login_id"), "number": user.get("sis_user_id"), "email": user.get("email")}
@@ -106,7 +109,7 @@ class Canvas:
         history = {
             each.get("submitted_at"): each for each in [*(submission.get("submission_history") or []), submission]
         }
-        attempts = sorted((self._attempt(user, each) for time, each in history.items() if time), key=_when)
+        attempts = sorted((self._attempt(user, each) for time, each in history.items() if time), key=attrgetter("when"))
         own_due = submission.get("cached_due_date") or ""
         if submission.get("late_policy_status") in ("none", "extended"):  # A teacher has said that it is not late.
             own_due = max(own_due, submission.get("submitted_at") or "")
@@ -170,10 +173,6 @@ class Canvas:
         if reply.status >= 300:
             raise errors.not_an_lms(self.address)
         return reply
-
-
-def _when(attempt: RemoteAttempt) -> datetime:
-    return attempt.when
 
 
 def _class_due(assignment: Json, submission: Json) -> str:

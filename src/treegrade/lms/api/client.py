@@ -37,6 +37,7 @@ class RemoteAssignment:
     scale: Scale
     participants: list[Participant]
     obstacle: str = ""  # Why it can take no scores.
+    switched_off: list[str] = field(default_factory=list)  # The kinds of feedback that it does not take.
     remarks: list[str] = field(default_factory=list)  # About what students will see.
 
 

@@ -6,6 +6,7 @@ import threading
 import time
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 from urllib.parse import urljoin
 
@@ -26,13 +27,14 @@ MAX_REPLY = 200 * MB
 MAX_REDIRECTS = 5
 MAX_WAIT = 120  # Seconds that a throttled request waits at one time.
 # PUT is left out, because each of Canvas's adds a comment. Every POST that we make is safe to repeat.
+REPEATABLE = ("GET", "POST")
 FAILURES = Retry(
     total=4,
     read=1,
     other=0,
     backoff_factor=0.3,
     status_forcelist=(500, 502, 503, 504),
-    allowed_methods=("GET", "POST"),
+    allowed_methods=REPEATABLE,
     raise_on_status=False,
     respect_retry_after_header=False,
 )
@@ -99,6 +101,8 @@ class Connection:
                 url, options = reply.location, {}
         except Rejected as error:
             raise OSError(str(error)) from None
+        if reply.status == 401 and self.is_own(url):
+            raise errors.bad_token(self.address)
         if reply.status != 200:
             raise OSError(f"{self.address.lms} answers HTTP {reply.status}")
         return reply
@@ -137,7 +141,11 @@ class Connection:
             # Sent through the adapter, because a session reads a redirect's body whole, whatever its size.
             prepared = self.session.prepare_request(request)
             settings = self.session.merge_environment_settings(url, {}, True, None, None)
-            with self.session.get_adapter(url).send(prepared, timeout=timeout, **settings) as response:
+            send = partial(self.session.get_adapter(url).send, prepared, timeout=timeout, **settings)
+            if method in REPEATABLE:  # urllib3 does not repeat a request whose reply breaks off.
+                with contextlib.suppress(requests.exceptions.ChunkedEncodingError), send() as response:
+                    return response, self._read(response, most)
+            with send() as response:
                 return response, self._read(response, most)
         # The library's own messages hold the address, and with it Moodle's token.
         except requests.exceptions.SSLError:

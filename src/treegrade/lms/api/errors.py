@@ -21,7 +21,7 @@ class Unconfirmed(Outage):
 def bad_token(address: Address) -> UserError:
     return UserError(
         f"{address.host} does not accept the token: it is mistyped, expired or for another site. "
-        f"Make a new one in {address.lms}, and type it or put it in {TOKEN}."
+        f"Get a new one from {address.lms}, and type it or put it in {TOKEN}."
     )
 
 

@@ -38,7 +38,9 @@ class Moodle:
                 "mod_assign_list_participants", assignid=self.id, groupid=0, filter="", includeenrolments=0
             )
             submissions = {(each["userid"], each["groupid"]): each for each in self._rows("submissions", "submissions")}
-            numbers = {each["userid"]: each["id"] for each in self._rows("user_mappings", "mappings")}
+            numbers = {}
+            with contextlib.suppress(Rejected):  # Only those who may reveal identities can read these.
+                numbers = {each["userid"]: each["id"] for each in self._rows("user_mappings", "mappings")}
             self.flags = {each["userid"]: each for each in self._rows("user_flags", "userflags")}
             self.read_grades()
             participants = [self._participant(user, assignment, submissions, numbers) for user in users]
@@ -47,6 +49,7 @@ class Moodle:
                 remote.obstacle = "it is graded on a scale, or not at all. Set its grade type to Point in Moodle"
         for plugin, setting, lost in (("comments", "Feedback comments", "summary"), ("file", "Feedback files", "page")):
             if plugin not in self.plugins:
+                remote.switched_off.append(plugin)
                 remote.remarks.append(f'Students get no {lost} until you tick "{setting}" in its Moodle settings.')
         if assignment.get("markingworkflow"):
             remote.remarks.append("Students see nothing until you release these grades in Moodle's marking workflow.")
@@ -164,8 +167,6 @@ class Moodle:
     def _rows(self, function: str, field: str) -> list[Json]:
         reply = self._call(f"mod_assign_get_{function}", **{"assignmentids[0]": self.id})
         if any(each.get("warningcode") == NO_ACCESS for each in reply.get("warnings") or []):
-            if function == "user_mappings":  # Only those who may reveal identities can read these.
-                return []
             raise errors.not_allowed(self.address)
         return [row for assignment in reply["assignments"] for row in assignment[field]]
 

@@ -118,7 +118,7 @@ class Sender:
     def _delivery(self, student: str, participant: Participant, outgoing: Outgoing) -> Delivery:
         folder, summary = self.course.feedback(self.assignment.name, student), outgoing.summary(student)
         pages = [folder / f"{title}.html" for title in self.assignment.masters]
-        about = repr([self.client.address.url, summary, self.remote.remarks])  # Those say what it does not take.
+        about = repr([self.client.address.url, summary, self.remote.switched_off])
         key = digest({page.name: page.read_bytes() for page in pages} | {"": about.encode()})
         return Delivery(student, participant, outgoing.grade(student), summary, pages, key)
 
