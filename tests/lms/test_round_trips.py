@@ -1,5 +1,6 @@
 """From each LMS's download back to its gradebook."""
 
+import csv
 import re
 import zipfile
 
@@ -249,10 +250,11 @@ def test_comment_columns_get_the_summary(office):
     office.collect(["mquill.ipynb"])
     office.mark(mquill=4.5)
     summary = 'Score for ps: 4.5 of 6. Look again at "Doubling" (1.5 of 3).'
-    assert (
-        office.export("username,comments\nmquill,See me.\n")[0]
-        == f"username,comments,ps\nmquill,See me. {summary},4.5\n"
-    )
+    filled = office.export("username,comments\nmquill,See me.\n")[0]
+    assert list(csv.reader(filled.splitlines())) == [
+        ["username", "comments", "ps"],
+        ["mquill", f"See me. {summary}", "4.5"],
+    ]
     head = "Last Name,First Name,Username,PS [Total Pts: 6 Score] |93,Grading Notes,Notes Format,Feedback to Learner,"
-    filled = office.export(f"{head}Feedback Format\nQuill,Mara,mquill,,,,,\n")[0]
-    assert filled == f"{head}Feedback Format\nQuill,Mara,mquill,4.5,,,<p>{summary}</p>,HTML\n"
+    _, row = csv.reader(office.export(f"{head}Feedback Format\nQuill,Mara,mquill,,,,,\n")[0].splitlines())
+    assert row == ["Quill", "Mara", "mquill", "4.5", "", "", f"<p>{summary}</p>", "HTML"]
