@@ -121,6 +121,7 @@ def test_anonymous_marking_leaves_the_roster_alone(office, next_week):
     assert "Nothing from" not in office.collect(download(named=False), roster=worksheet(named=False))
     assert len(Roster.load(office.course).enrolled) == 3 and list(next_week.results()) == ["ev", "jo", "mq"]
     office.mark(moodle_502=5)
+    assert list(office.results()) == ["moodle-501", "moodle-502", "moodle-503"]
     store_override(office.course, "ps", "moodle-503", office.assignment.questions[0], Override(1, 3, "Copied.", ""))
     assert column(office.export(worksheet(named=False))[0]) == ["6", "5", "4"]
 

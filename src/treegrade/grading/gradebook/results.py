@@ -138,16 +138,18 @@ def results(
     """
     with course.read() as db:
         found = read_results(db, assignment, students)
-        # An anonymous student's id stands for them in one assignment only, so they are missing from no other.
         stand_ins = set(tables.setting(db, "anonymous") or [])
-    found = {key: result for key, result in found.items() if result.status != "missing" or key not in stand_ins}
     for student in _handed_in(course, assignment.name, students):
         result = found.setdefault(student, Result(student))
         if result.status == "missing":
             result.status, result.reason = "held", NOT_GRADED
         elif check_files and _has_changed(course, assignment, result):
             result.status, result.reason = "held", CHANGED
-    excluded = course.directory.student_id_exclude.split(",")
+    excluded = set(course.directory.student_id_exclude.split(","))
+    if students is None:
+        # An anonymous id stands for a student in one assignment only, and there it hides who is missing.
+        missing = {student for student, result in found.items() if result.status == "missing"}
+        excluded |= missing if stand_ins & (found.keys() - missing) else missing & stand_ins
     return [found[student] for student in sorted(found) if student not in excluded]
 
 

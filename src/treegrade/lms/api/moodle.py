@@ -63,9 +63,10 @@ class Moodle:
 
     def read_student(self, user: int) -> Current:
         with self.connection.reading():
-            feedback = (
-                self._call("mod_assign_get_submission_status", assignid=self.id, userid=user).get("feedback") or {}
-            )
+            # The comment is asked for as it is stored, since it will be saved again.
+            as_stored = {"moodlewssettingraw": 1, "moodlewssettingfileurl": 0}
+            status = self._call("mod_assign_get_submission_status", assignid=self.id, userid=user, **as_stored)
+            feedback = status.get("feedback") or {}
             plugins = {each["type"]: each for each in feedback.get("plugins") or []}
             text = "".join(each["text"] for each in plugins.get("comments", {}).get("editorfields") or [])
             comment = Comment(text, dict(self._files(plugins.get("file", {}))))
