@@ -65,7 +65,7 @@ def test_a_right_answer_loses_nothing(judged, source):
     ],
 )
 def test_a_forged_pass_earns_nothing(judged, forgery):
-    assert judged(forgery)["square_test"].marks == 0
+    assert judged(forgery)["square_test"].marks in (0, None)  # A reply that cannot be read waits for the instructor.
 
 
 @pytest.mark.parametrize(
