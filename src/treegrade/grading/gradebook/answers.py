@@ -118,16 +118,10 @@ def overview(course: Course, assignment: Assignment) -> Overview:
     return Overview({question: own for question, own in kept.items() if own}, held, typed_names)
 
 
-def assignments_with_work(course: Course) -> dict[str, bool]:
-    """For each that has graded work, whether any answer in it may be waiting or flagged."""
-    waits = _grades.c.needs_manual_grade | (details.c.flag != "")
-    in_assignment = select(_grades.c.id).select_from(tables.notebooks.join(tables.cells).join(_grades))
-    in_assignment = in_assignment.where(tables.notebooks.c.assignment_id == tables.assignments.c.id)
-    waiting = in_assignment.outerjoin(details, details.c.grade_id == _grades.c.id).where(waits)
-    query = select(tables.assignments.c.name, waiting.exists().label("waits")).where(in_assignment.exists())
+def graded_assignments(course: Course) -> list[str]:
+    query = select(tables.assignments.c.name).join(tables.submissions).distinct().order_by(tables.assignments.c.name)
     with course.read() as db:
-        rows = db.execute(query.order_by(tables.assignments.c.name)).all()
-        return {row.name: bool(row.waits or read_overrides(db, row.name)) for row in rows}
+        return list(db.scalars(query))
 
 
 def _entries(db: Connection, assignment: Assignment) -> dict[Question, dict[str, Entry]]:
@@ -140,7 +134,7 @@ def _entries(db: Connection, assignment: Assignment) -> dict[Question, dict[str,
         rows = db.execute(_for_a_person(query, question))
         found[question] = {row.student_id: Entry(row.id, row.student_id, row.waiting, bool(row.flag)) for row in rows}
     overridden = {student for student, _, _ in read_overrides(db, assignment.name)}
-    for student, result in read_results(db, assignment, overridden).items():
+    for student, result in read_results(db, assignment, overridden).items() if overridden else ():
         for grade in (grade for grade in result.marks.values() if grade.override and grade.question in found):
             before = found[grade.question].pop(student, None)
             if not grade.is_decided and (before or grade.waiting):

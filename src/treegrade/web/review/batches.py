@@ -56,7 +56,7 @@ class Batches:
         """More cards for a page that has those `shown`. With `take_over`, also some that others have open."""
         if wanted.view != "todo":
             listed = [answer for answer in self.listed(wanted) if answer.id not in shown]
-            groups = [[card] for card in to_cards(self._anonymous(listed))[:MOST]]
+            groups = [[card] for card in to_cards(self._anonymous(listed[: 10 * MOST]))[:MOST]]
             return self._reply(groups, len(listed))
         claims = self.context.memory.claims
         left = {entry.id: entry for entry in self.context.to_mark(self.question) if entry.id not in shown}

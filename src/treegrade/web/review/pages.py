@@ -5,7 +5,7 @@ from typing import Any
 
 from flask import Blueprint, redirect, request
 
-from treegrade.grading.gradebook.answers import assignments_with_work
+from treegrade.grading.gradebook.answers import graded_assignments
 from treegrade.grading.gradebook.hand_marking import MAX_COMMENT
 from treegrade.grading.gradebook.markers import INSTRUCTOR, markers
 from treegrade.web import prose
@@ -21,13 +21,16 @@ blueprint = Blueprint("review", __name__, url_prefix="/review")
 @blueprint.get("")
 @for_markers
 def index() -> str:
-    """Only assignments where something waits are counted, so the page stays quick all term."""
     course = current_course()
-    work = {name: waits for name, waits in assignments_with_work(course).items() if name in course.assignments()}
-    left = {
-        name: sum(own for own, _ in Context(name).agenda().values()) if waits else 0 for name, waits in work.items()
-    }
-    return render("review/index.html", left=left)
+    known = course.assignments()
+    return render("review/index.html", names=[name for name in graded_assignments(course) if name in known])
+
+
+@blueprint.get("/<assignment>/left")
+@for_markers
+def left(assignment: str) -> dict[str, int]:
+    """The list of assignments asks for each count by itself, so it opens at once however many there are."""
+    return {"left": sum(own for own, _ in Context(assignment).agenda().values())}
 
 
 @blueprint.get("/<assignment>/", strict_slashes=False)
