@@ -117,6 +117,22 @@ def time_pages(folder, pages):
             first, *later = (time_visit(page, desk, link.partition("/course")[0] + path) for _ in range(4))
             figures = (*first, *map(statistics.median, zip(*later, strict=True)))
             print(f"{title:24}", *(f"{figure:6.2f}" for figure in figures))
+        page.goto(link.partition("/course")[0] + pages["marking: a question"])
+        time_marks(page)
+
+
+def time_marks(page, count=10):
+    """From the key until the page shows the saved mark. The marks are then taken back."""
+    waits = []
+    for _ in range(count):
+        start = time.perf_counter()
+        page.keyboard.press("f")
+        page.wait_for_function("() => !document.querySelector('.state.muted')")
+        waits.append(time.perf_counter() - start)
+    print(f"{'giving a mark':24} {waits[0]:6.2f} {'':6} {statistics.median(waits):6.2f}")
+    for _ in range(count):
+        page.keyboard.press("u")
+        page.get_by_text("Undone for").wait_for()
 
 
 def time_command(folder, *command):

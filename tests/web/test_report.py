@@ -69,6 +69,7 @@ def test_rubric_lines_are_retaught_and_comments_are_not(sums, page):
         assert not re.search("Good start|Marked down|Lost marks", " ".join(page.locator(".lesson").all_inner_texts()))
         tab.give("2 students", add_line=0), tab.give("No idea", marks=0)
         page.reload()
+        assert max(bar.bounding_box()["height"] for bar in page.locator(".histogram svg").all()) > 50
         expect(page.locator(".lesson").first).to_contain_text(re.compile(r"Missing: says so\s+3 of 6 students"))
 
 

@@ -184,6 +184,12 @@ class Roster:
         return {each for spelling in spellings(name) for each in self._by_name.get(spelling, ())}
 
 
+def sections_by_student(course: Course) -> dict[str, str]:
+    """Far quicker than loading the whole roster."""
+    with course.read() as db:
+        return {stored["id"]: stored.get("section", "") for stored in tables.setting(db, SETTING) or []}
+
+
 def _keys(each: Person) -> Iterator[tuple[str, str]]:
     for kind, keys in each.keys.items():
         yield from (("handle" if kind in HANDLES else kind, plain_key(key)) for key in keys)

@@ -13,6 +13,7 @@ from treegrade.grading.course import database as tables
 from treegrade.grading.course.assignment import Assignment
 from treegrade.grading.course.folder import Course
 from treegrade.lms.people import squashed
+from treegrade.web.guide import guide
 
 MASK = "[name]"
 MAX_WORDS = 8  # In one name. A typed name can be of any length.
@@ -59,6 +60,7 @@ class NameMask:
                 self._whole.update([folded] if self._ordinary.issuperset(folded) else [folded, folded[::-1]])
             runs = _UNSPACED.findall(" ".join(words))
             self._unspaced.update(run for run in (*runs, "".join(runs), "".join(runs[::-1])) if len(run) > 1)
+        self._unspaced = {name for name in self._unspaced if name not in vocabulary}
         self._first_words = {whole[0] for whole in self._whole} | self._words
 
     def __call__(self, text: str) -> str:
@@ -104,8 +106,16 @@ def class_mask(course: Course, assignment: Assignment, typed: Iterable[str] = ()
         address = (student.email or "").split("@")[0]
         names.update((student.id, student.lms_user_id or "", address))
         names.add(f"{student.first_name or ''} {student.last_name or ''}")
-    vocabulary = "\n".join(cell.source for master in assignment.masters.values() for cell in master.cells)
-    return _remembered(frozenset(names), vocabulary)
+    return _remembered(frozenset(names), _vocabulary(course, assignment))
+
+
+def _vocabulary(course: Course, assignment: Assignment) -> str:
+    """With the model answers and the checks, since a question leaves out the very words that answer it."""
+    texts = [cell.source for master in assignment.masters.values() for cell in master.cells]
+    models = (
+        guide(course, assignment, question).model.striptags() for question in assignment.questions if question.written
+    )
+    return "\n".join([*texts, *models, *(content.decode(errors="replace") for content in assignment.checks.values())])
 
 
 _remembered = lru_cache(maxsize=8)(NameMask)

@@ -11,7 +11,7 @@ from treegrade.grading.course.master import Question
 from treegrade.grading.gradebook import shares
 from treegrade.grading.gradebook.answers import Answer, Entry, Overview, overview
 from treegrade.grading.gradebook.hand_marking import Change, HandMarking
-from treegrade.lms.roster import Roster
+from treegrade.lms.roster import sections_by_student
 from treegrade.web.access import current_course, signed_in
 from treegrade.web.guide import Guide, guide
 from treegrade.web.marked import released
@@ -49,8 +49,7 @@ class Context:
 
     @cached_property
     def sections(self) -> dict[str, str]:
-        """By student."""
-        return {student: person.section for student, person in Roster.load(self.course).people.items()}
+        return sections_by_student(self.course)
 
     @cached_property
     def mask(self) -> NameMask:

@@ -12,7 +12,7 @@ from treegrade.grading.gradebook.mirror import mirror
 from treegrade.grading.gradebook.rubric import Line, Rubric
 from treegrade.web.access import for_markers
 from treegrade.web.render import number, render
-from treegrade.web.review.batches import Batches, Filter, Reply
+from treegrade.web.review.batches import MOST, Batches, Filter, Reply
 from treegrade.web.review.cards import rubric_state, state
 from treegrade.web.review.context import Context
 from treegrade.web.review.credit import plan
@@ -25,7 +25,7 @@ EDIT_FIELDS |= {"comment": str, "add_comment": str, "flag": str}
 
 @blueprint.errorhandler(Stale)
 def explain_stale_rubric(error: Stale) -> tuple[Reply, int]:
-    return {"error": "Someone else has changed this line since you saw it. Close this box and look again."}, 409
+    return {"error": "Someone else has changed this rubric line since you saw it. Look at it again."}, 409
 
 
 @blueprint.post("/<notebook>/<question>/cards")
@@ -143,11 +143,13 @@ def undo(assignment: str) -> Reply:
         context.check_share(question, marking.answers(list(change.before)).values())
         restored += marking.undo(change)
     mirror(context.course, context.assignment)
-    first = {"answer": restored[0]} if restored and len(step) == 1 else {}
+    is_large = len(step) > 1 or len(restored) > MOST  # Then the page is loaded anew.
+    first = {"answer": restored[0]} if restored and not is_large else {}
     return {
         "page": context.address(step[0][0]),
         "address": context.address(step[0][0], **first),
         "restored": restored,
+        "isLarge": is_large,
         "kept": sum(len(change.before) for _, change in step) - len(restored),
     }
 

@@ -17,7 +17,9 @@ blueprint = Blueprint("shares", __name__, url_prefix="/review/<assignment>/share
 def page(assignment: str) -> str:
     context = Context(assignment)
     questions = [q for q in context.assignment.questions if q.written or q in context.overview.questions]
-    sections = sorted(set(context.sections.values()), key=lambda section: (not section, section))
+    students = {entry.student for entries in context.overview.questions.values() for entry in entries}
+    found = {*context.sections.values(), *(context.sections.get(student, "") for student in students)}
+    sections = sorted(found, key=lambda section: (not section, section))
     given: dict[Any, dict[str, list[float]]] = defaultdict(lambda: defaultdict(list))
     for question, entries in context.overview.questions.items():
         for answer in context.marking(question).answers([e.id for e in entries if not e.waiting]).values():

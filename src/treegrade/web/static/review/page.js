@@ -48,8 +48,9 @@ events.addEventListener("draw", () => {
   one("#end h2").textContent = counts.more ? "More answers are coming" : page.view === "todo" ? todo : empty;
   one("#with-others").hidden = one("[data-do=takeOver]").hidden = !counts.withOthers || counts.more;
   one("#with-others span").textContent = `Other markers have ${counts.withOthers} open.`;
-  one("#end [data-do=more]").hidden = !counts.more && !(page.view === "todo" && counts.left);
-  one(".bar [data-do=next]").classList.toggle("primary", waiting <= 0);
+  const onPage = idsOf(cards().filter((card) => card.isLeft)).length;
+  one("#end [data-do=more]").hidden = !counts.more && !(page.view === "todo" && counts.left > onPage);
+  for (const button of all("[data-do=next]")) button.classList.toggle("primary", waiting <= 0);
 });
 
 function step(by) {
@@ -109,10 +110,7 @@ async function credit() {
     event.preventDefault();
     const questions = new FormData(event.target).getAll("question");
     enqueue(() => askAssignment("credit", { questions })).then(
-      ({ credited }) => {
-        sessionStorage.treegradeHint = `Credited ${plural(credited, "answer")}. Undo takes that back.`;
-        leave(page.assignment);
-      },
+      ({ credited }) => leave(page.assignment, `Credited ${plural(credited, "answer")}. Undo takes that back.`),
       (error) => Object.assign(one("[role=alert]", dialog), { hidden: false, textContent: `Not saved. ${error.message}` }),
     );
   };

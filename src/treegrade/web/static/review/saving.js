@@ -96,23 +96,25 @@ export async function refresh(groups) {
 export function undo() {
   enqueue(async () => {
     if (failures.includes(latestFailure)) return discard([latestFailure]);
-    const { page: where, address, restored, kept } = await askAssignment("undo");
+    const { page: where, address, restored, kept, isLarge } = await askAssignment("undo");
+    const done = restored.length ? `Undone for ${plural(restored.length, "answer")}.` : "The rubric is as it was.";
     if (kept) notice = `Not undone for ${plural(kept, "answer")} that someone has marked or changed since.`;
-    if (where !== page.address && !kept) return void leave(address);
-    const ids = new Set(restored);
-    const shown = cardsWith(ids).map((card) => card.ids);
-    const groups = shown.length || restored.length > 50 ? shown : [restored];
-    const fresh = await refresh(groups);
-    if (fresh.length) visit(fresh[0]);
+    if (isLarge || (where !== page.address && restored.length)) return void leave(address, `${done} ${kept ? notice : ""}`);
+    const shown = cardsWith(new Set(restored)).map((card) => card.ids);
+    const [first] = await refresh(shown.length ? shown : [restored]);
+    if (first) visit(first);
     await followRubric();
-    if (!kept) hint(restored.length ? `Undone for ${plural(restored.length, "answer")}.` : "The rubric is as it was.");
+    if (!kept) hint(where === page.address ? done : "Another question's rubric is as it was.");
   })
     .catch((error) => (error.message.startsWith("There is nothing") ? hint(error.message) : (notice = `Not undone. ${error.message}`)))
     .then(drawProblems);
 }
 
-/** Waits for the changes that are on their way. */
-export const leave = (address) => queue.then(() => setTimeout(() => location.assign(address)));
+/** Waits for the changes that are on their way. The next page shows `words` as its hint. */
+export function leave(address, words = "") {
+  sessionStorage.treegradeHint = words;
+  queue.then(() => setTimeout(() => location.assign(address)));
+}
 
 export function report(message) {
   notice = message;
@@ -150,7 +152,7 @@ function drawProblems() {
     const before = card.problems.length;
     card.problems = own.map((failure) => {
       const again = button(failure.wasRefused ? "Save mine instead" : "Try again", () => retry([failure]));
-      return row(`Not saved: ${describe(failure.edit)}.`, failure.why, again, button("Discard", () => discard([failure])));
+      return row(`Not saved: ${describe(failure.edit)}.`, failure.wasRefused ? failure.why : "", again, button("Discard", () => discard([failure])));
     });
     if (before || own.length || one(".state", card.element).matches(".muted")) card.draw();
   }
