@@ -1,7 +1,7 @@
 """A submission holds the run that the student saved. Where ours differs, the fault may be ours."""
 
 import pytest
-from support import DOUBLE, TOTAL, Classroom, answer, cell, check, homework, locked
+from support import DOUBLE, TOTAL, Classroom, answer, check, homework, locked
 
 from treegrade.grading.gradebook.names import is_own, name_remarks
 from treegrade.grading.marking.pipeline import grade_work
@@ -207,7 +207,9 @@ def test_a_locked_drawing_cell_shows_the_saved_picture_and_runs_only_if_needed(t
     drawings = [locked("draw", "1 / 0"), locked("sets", "six = 6")]
     for each in drawings:
         each["metadata"]["tags"] = ["plot"]
-    room = Classroom(tmp_path).create([*homework()[:5], *drawings, *homework()[5:], cell("", "markdown", "end")])
+    room = Classroom(tmp_path).create(
+        [*homework()[:5], *drawings, *homework()[5:], check("judged", 0, "", "import treegrade")]
+    )
     work = room.solved().set("total", "total = six")
     work.cells[work.at("draw")]["outputs"] = [{"output_type": "display_data", "data": {"image/png": "AAAA"}}]
     outcome = grade_work(room.assignment, "ann", Work({"hw.ipynb": work.encode()}))

@@ -12,10 +12,11 @@ if TYPE_CHECKING:
     from treegrade.grading.course.assignment import Assignment
     from treegrade.grading.course.folder import Course
     from treegrade.grading.gradebook.names import NameRemarks
-    from treegrade.grading.gradebook.results import Result
+    from treegrade.grading.gradebook.results import Grade, Result
 
 
 NAMED = 100
+WRITTEN, UNACCEPTED = "written", "unaccepted"
 
 
 @click.command()
@@ -144,21 +145,11 @@ def _names(remarks: "NameRemarks") -> list[str]:
 
 
 def _waiting(name: str, marked: list["Result"]) -> list[str]:
-    from treegrade.grading.gradebook.solution import SOLUTION_FAILS
-
-    reasons, written, unaccepted = defaultdict(list), 0, 0
-    in_review = (result for result in marked if result.status == "needs_review")
-    for student, grade in ((r.student, grade) for r in in_review for grade in r.marks.values() if grade.waiting):
-        if grade.auto_grade.earlier:
-            reasons[f"{grade.question.id} changed after you marked it"].append(student)
-        elif grade.auto_grade.runs:
-            reasons[f"{grade.question.id} ran differently on their machine"].append(student)
-        elif grade.auto_grade.review == SOLUTION_FAILS:
-            unaccepted += 1
-        elif grade.auto_grade.review:
-            reasons[f"{grade.question.id} needs your decision"].append(student)
-        else:
-            written += 1
+    reasons = defaultdict(list)
+    for result in (result for result in marked if result.status == "needs_review"):
+        for grade in (grade for grade in result.marks.values() if grade.waiting):
+            reasons[_why_it_waits(grade)].append(result.student)
+    written, unaccepted = len(reasons.pop(WRITTEN, [])), len(reasons.pop(UNACCEPTED, []))
     lines = [f"{reason}: {some(students)}." for reason, students in reasons.items()]
     if unaccepted:
         advice = f"Correct the tests, or let those marks stand: `treegrade grade {name} --accept`."
@@ -166,6 +157,19 @@ def _waiting(name: str, marked: list["Result"]) -> list[str]:
     if missing := [result.student for result in marked if result.status == "missing"]:
         lines.append(f"Nothing from {some(missing)}.")
     return lines + ([f"{count(written, 'written answer')} to mark."] if written else [])
+
+
+def _why_it_waits(grade: "Grade") -> str:
+    from treegrade.grading.gradebook.solution import SOLUTION_FAILS
+
+    found, question = grade.auto_grade, grade.question.id
+    if found.earlier:
+        return f"{question} changed after you marked it"
+    if found.runs:
+        return f"{question} ran differently on their machine"
+    if found.review == SOLUTION_FAILS:
+        return UNACCEPTED
+    return f"{question} needs your decision" if found.review else WRITTEN
 
 
 def _needs(marked: list["Result"]) -> list[str]:

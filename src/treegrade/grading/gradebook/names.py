@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections import defaultdict
+from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from rapidfuzz import fuzz
@@ -29,33 +30,35 @@ def name_remarks(course: Course, assignment: Assignment, marked: list[Result]) -
     named = [m for m in assignment.masters.values() if m.judged and {NAME_CELL, SETUP_CELL} <= m.sources.keys()]
     if not named:
         return NameRemarks()
-    worked = [result for result in marked if result.records and result.score is not None]
 
     def team(result: Result) -> str:
         return str(read_receipt(course.submitted(assignment.name, result.student)).get("team") or "")
 
-    # A notebook that asks for a team's name can have any.
-    is_for_teams = any(re.search(r"\bteam", master.released_source(NAME_CELL), re.IGNORECASE) for master in named)
-    return NameRemarks(
-        [result.student for result in worked if not result.typed_name and _did_anything(result)],
-        {} if is_for_teams else {r.student: r.typed_name for r in _foreign(worked) if not team(r)},
-        {
-            group[0].typed_name: [result.student for result in group]
-            for group in _by_name(worked)
-            if len(group) > 1 and len({team(result) or result.student for result in group}) > 1
-        },
+    worked = [result for result in marked if result.records and result.score is not None]
+    remarks = NameRemarks(
+        empty=[result.student for result in worked if _is_nameless(result)], shared=_shared(worked, team)
     )
+    # A notebook that asks for a team's name can have any.
+    if not any(re.search(r"\bteam", master.released_source(NAME_CELL), re.IGNORECASE) for master in named):
+        remarks.foreign = {result.student: result.typed_name for result in _foreign(worked) if not team(result)}
+    return remarks
 
 
-def _did_anything(result: Result) -> bool:
-    return any(grade.auto_grade.mistake != NOT_ANSWERED for grade in result.marks.values())
+def _is_nameless(result: Result) -> bool:
+    """A blank notebook has no name either, but nothing was done under it."""
+    return not result.typed_name and any(grade.auto_grade.mistake != NOT_ANSWERED for grade in result.marks.values())
 
 
-def _by_name(worked: list[Result]) -> list[list[Result]]:
+def _shared(worked: list[Result], team: Callable[[Result], str]) -> dict[str, list[str]]:
+    """A team's members share one submission, and so its name."""
     groups = defaultdict(list)
     for result in (result for result in worked if result.typed_name):
         groups[name_key(result.typed_name)].append(result)
-    return list(groups.values())
+    return {
+        group[0].typed_name: [result.student for result in group]
+        for group in groups.values()
+        if len(group) > 1 and len({team(result) or result.student for result in group}) > 1
+    }
 
 
 def _foreign(worked: list[Result]) -> list[Result]:

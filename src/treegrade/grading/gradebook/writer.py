@@ -59,13 +59,14 @@ class Writer:
                 (comments[name] for name in (question.id, *question.answer_cells[-1:]) if name in comments), {}
             )
             _mark(question, record.auto_grades[question.id], earlier, grades[question.id], comment)
-        for table, rows in ((tables.grades, grades), (tables.comments, comments)):
-            if rows:
-                db.execute(
-                    table.delete().where(table.c.id == bindparam("own")),
-                    [{"own": r["id"]} for r in rows.values()],
-                )
-                db.execute(table.insert(), list(rows.values()))
+        _replace(db, tables.grades, list(grades.values()))
+        _replace(db, tables.comments, list(comments.values()))
+
+
+def _replace(db: Connection, table: Table, rows: list[dict[str, Any]]) -> None:
+    if rows:
+        db.execute(table.delete().where(table.c.id == bindparam("own")), [{"own": row["id"]} for row in rows])
+        db.execute(table.insert(), rows)
 
 
 def _mark(

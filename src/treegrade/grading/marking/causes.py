@@ -5,6 +5,7 @@ import re
 import warnings
 from collections.abc import Collection
 from dataclasses import dataclass
+from typing import Any
 
 from nbformat import NotebookNode
 
@@ -45,7 +46,7 @@ def lacking(test: NotebookNode) -> set[str]:
     """The variables whose absence, or half-made state, could explain why a test failed."""
     about = cell_metadata(test)
     if "verdict" in about:
-        return set(about.get("lacking", []))
+        return set(about.get("empty", [])).union(*map(undefined, about.get("crashes", [])))
     return next(filter(None, map(undefined, about.get("failures", []))), flow.used_by(test.source))
 
 
@@ -94,3 +95,18 @@ def _syntax(source: str) -> str:
     except (ValueError, RecursionError, MemoryError):
         pass
     return ""
+
+
+def failures_in(reply: dict[str, Any]) -> list[Failure]:
+    """The errors in a kernel's reply, which may hold anything."""
+    skipped = reply.get("skipped")
+    found = [(each, True) for each in skipped[:20] if isinstance(each, dict)] if isinstance(skipped, list) else []
+    return [
+        Failure(
+            error=str(each.get("error"))[:100],
+            message=str(each.get("message"))[:1000],
+            step=max(step, 0) if isinstance(step := each.get("step"), int) else 0,
+            skipped=was_skipped,
+        )
+        for each, was_skipped in found + [(reply, False)] * ("error" in reply)
+    ]

@@ -1,25 +1,25 @@
 """nbgrader's Execute step, with a confined kernel in place of its own, and the judge for hidden tests."""
 
-import contextlib
-import re
+from collections.abc import Iterator
 from dataclasses import asdict
 from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
-from urllib.parse import unquote
 
 from nbformat import NotebookNode, from_dict
 from nbgrader.preprocessors import Execute
 
 from treegrade.errors import Held, UserError
-from treegrade.grading.course.assignment import Assignment, digest
+from treegrade.grading.course.assignment import Assignment
 from treegrade.grading.course.environment import launcher_for
 from treegrade.grading.course.folder import CONFIG
 from treegrade.grading.course.master import SETUP_CELL, grade_id, is_drawing, is_fixed, is_test
 from treegrade.grading.course.settings import Sandbox
-from treegrade.grading.marking import causes, flow, forgery
-from treegrade.grading.marking.marks import AutoGrade, read_record
-from treegrade.grading.repair.metadata import Failure, cell_metadata, notebook_metadata
+from treegrade.grading.marking import causes, flow, forgery, witness
+from treegrade.grading.marking.marks import read_record
+from treegrade.grading.marking.outputs import OutputLimit, picture_outputs, verdict_outputs
+from treegrade.grading.repair.metadata import cell_metadata, notebook_metadata
+from treegrade.grading.repair.rebuild import note_pictures
 from treegrade.grading.repair.saved import summary
 from treegrade.grading.repair.typed_name import name_key
 from treegrade.judge.runner import Judge
@@ -29,11 +29,10 @@ from treegrade.sandbox.folders import Files
 from treegrade.sandbox.policy import MB
 from treegrade.sandbox.session import Session
 
-OUTPUTS = {"stream", "display_data", "update_display_data", "execute_result", "error", "clear_output"}
-COMMS = {"comm_open", "comm_msg"}
-MESSAGE_COST = 2000  # Bytes charged for the smallest output, so that their number is capped too.
 PATIENCE = 6  # A student's cell that finished on their machine gets this many times the usual time.
-MAX_NAMES = 3
+MAX_RETRIES = 3
+IN_OWN_ORDER = "It did better in the order in which it was saved, so that counts."
+UNDER_NAME = 'It did better on the data for the name "{}", so that counts.'
 HURRIED = "After several time-outs, this notebook was given less time for each cell."
 NO_NAME = "The name was read with input(), and the saved notebook does not show it. So their data is not known."
 UNCONFINED = f"set `c.Sandbox.confine = False` in {CONFIG} to run students' code with all your own rights"
@@ -51,14 +50,11 @@ class RunNotebook(Execute):
                 f"(WSL 2, a container or a virtual machine will do), or {UNCONFINED}."
             )
         about = notebook_metadata(nb)
-        as_saved, greeted, self.typed_names = (
-            about.pop("as_saved", []),
-            about.pop("greeted", []),
-            about.pop("typed", []),
-        )
+        as_saved, greeted = about.pop("as_saved", []), about.pop("greeted", [])
+        self.typed_names = about.pop("typed", [])
         if about.get("held") or about.get("absent"):
             return nb, resources
-        _note_pictures(nb, resources["files"])
+        note_pictures(nb, resources["files"])
         if not is_python:
             folders.write(Path(resources["metadata"]["path"]), resources["files"])
             return super().preprocess(nb, resources, km)
@@ -70,24 +66,21 @@ class RunNotebook(Execute):
         self, nb: NotebookNode, as_saved: list[NotebookNode], greeted: list[str], resources: Any
     ) -> tuple[NotebookNode, Files]:
         """Run on the data that the student saw. While marks are lost, try their other names and their own order."""
-        runs = [self._run_notebook(nb, greeted[0] if greeted else None, resources)]
-        first = notebook_metadata(runs[0][0])["name"]
-        others = {
+        best = self._run_notebook(nb, greeted[0] if greeted else None, resources)
+        first = notebook_metadata(best[0])["name"]
+        names = {
             name_key(name): name for name in (*greeted, self.own_name) if name_key(name) not in ("", name_key(first))
         }
-        retries = [
-            (nb, name, f'It did better on the data for the name "{name}", so that counts.') for name in others.values()
-        ]
-        if as_saved:
-            reordered = NotebookNode({**nb, "cells": as_saved})
-            retries.insert(0, (reordered, first, "It did better in the order in which it was saved, so that counts."))
-        for notebook, name, note in retries[:MAX_NAMES]:
-            if not (lost := self._marks_lost(runs[-1][0])):
+        retries = [(NotebookNode({**nb, "cells": as_saved}), first, IN_OWN_ORDER)] if as_saved else []
+        retries += [(nb, name, UNDER_NAME.format(name)) for name in names.values()]
+        for notebook, name, note in retries[:MAX_RETRIES]:
+            if not (lost := self._marks_lost(best[0])):
                 break
-            if self._marks_lost((run := self._run_notebook(notebook, name, resources))[0]) < lost:
+            run = self._run_notebook(notebook, name, resources)
+            if self._marks_lost(run[0]) < lost:
                 notebook_metadata(run[0])["notes"].append(note)
-                runs.append(run)
-        return runs[-1]
+                best = run
+        return best
 
     def _marks_lost(self, nb: NotebookNode) -> float:
         auto_grades = read_record(self.master, nb).auto_grades
@@ -103,7 +96,7 @@ class RunNotebook(Execute):
         # Output widgets report back to their kernel, which has no use for it.
         nowhere = SimpleNamespace(send=lambda message: None, msg=lambda *args, **kwargs: None)
         self.kc = SimpleNamespace(session=nowhere, shell_channel=nowhere)
-        self.room, self.cell_room = limits.output_mb * MB, limits.output_mb * MB // 2
+        self.output_limit = OutputLimit(limits.output_mb * MB)
         kernels = launcher_for(self.kernel_name or self.master.kernel_name)
         self.session = Session(kernels, assignment.policy, resources["files"], limits.seconds)
         self.judge = Judge(
@@ -137,10 +130,8 @@ class RunNotebook(Execute):
             return cell, resources
         if self.skip_cells_with_tag in cell.metadata.get("tags", []):
             return cell, resources
-        if is_drawing(cell) and not self._is_needed(cell.source, index):
-            cell.outputs = [
-                from_dict({"output_type": "display_data", "data": data, "metadata": {}}) for data in pictures
-            ]
+        if self.master.judged and is_drawing(cell) and not self._is_needed(cell.source, index):
+            cell.outputs = picture_outputs(pictures)
             return cell, resources
         self.seconds = self._get_timeout(cell)
         self.code_cells_executed += 1
@@ -156,19 +147,10 @@ class RunNotebook(Execute):
         return cell, resources
 
     def _is_needed(self, source: str, index: int) -> bool:
-        """Whether a later cell uses a variable that this source is the first to set."""
-        if not (own := flow.set_by(source)):
-            return False
-        earlier, later = (
-            [cell.source for cell in cells if cell.cell_type == "code" and not is_drawing(cell)]
-            for cells in (self.nb.cells[:index], self.nb.cells[index + 1 :])
-        )
-        own = own.difference(*map(flow.set_by, earlier))
-        for other in later:
-            if own & (flow.used_by(other) - flow.set_by(other)):
-                return True
-            own -= flow.set_by(other)
-        return False
+        def sources(cells: list[NotebookNode]) -> Iterator[str]:
+            return (cell.source for cell in cells if cell.cell_type == "code" and not is_drawing(cell))
+
+        return flow.is_needed(source, sources(self.nb.cells[:index]), sources(self.nb.cells[index + 1 :]))
 
     def _settle_name(self) -> None:
         """Just before the set-up cell, so that the kernel and the judge build the same data."""
@@ -185,11 +167,12 @@ class RunNotebook(Execute):
         cell.outputs, self.clear_before_next_output = [], False
         about, role = cell_metadata(cell), "test" if is_test(cell) else "given" if is_fixed(cell) else "student"
         seconds, printed = self.seconds, None
-        if role == "student" and (saved := about.get("saved")) and not _stopped_early(saved["error"]):
+        if role == "student" and (saved := about.get("saved")) and witness.got_through(saved):
             seconds, printed = seconds and seconds * PATIENCE, saved["text"]
-        reply = self.session.run(source, role, seconds, self._listener(cell, index), printed)
+        listener = self.output_limit.listener(lambda message: self.process_message(message, cell, index))
+        reply = self.session.run(source, role, seconds, listener, printed)
         self.output_hook_stack.clear()
-        if failures := _failures(reply):
+        if failures := causes.failures_in(reply):
             about["failures"] = failures
         if "error" in reply:
             error, message = failures[-1]["error"], failures[-1]["message"]
@@ -199,27 +182,6 @@ class RunNotebook(Execute):
             about["random"] = True
         if "saved" in about:
             about["ours"] = summary(cell.outputs)
-
-    def _listener(self, cell: NotebookNode, index: int) -> Any:
-        """Turns the kernel's messages into the cell's outputs, up to a limit."""
-        room, essentials = min(self.room, self.cell_room), {"error", "execute_result", "stderr"}
-
-        def receive(kind: str, content: dict[str, Any], size: int) -> None:
-            nonlocal room
-            cost = max(size, MESSAGE_COST)
-            # The kernel may send anything, and what is not a valid output is dropped.
-            with contextlib.suppress(Exception):
-                if cost <= room:
-                    room, self.room = room - cost, self.room - cost
-                else:  # Past the cap, only what decides a test's mark is kept, in brief.
-                    essentials.remove(content["name"] if kind == "stream" else kind)
-                    content = _in_brief(content)
-                if kind in OUTPUTS | COMMS:
-                    header = {"msg_type": kind}
-                    message = {**header, "header": header, "parent_header": {"msg_id": "cell"}, "content": content}
-                    self.process_message(message, cell, index)
-
-        return receive
 
     def _ask(self, variable: str, call: Any) -> dict[str, Any]:
         reply = self.session.ask(variable, call, self.seconds)
@@ -239,10 +201,8 @@ class RunNotebook(Execute):
             return
         if not has_run and "saved" in about and not about["saved"]["error"]:
             self._run(cell, self_check, index)
-        crashes = [failure for reply in self.asked.values() for failure in _failures(reply)]
-        empty = [variable for variable, reply in self.asked.items() if _is_empty(reply)]
-        about["lacking"] = [*empty, *(name for failure in crashes for name in causes.undefined(failure))]
-        about["crashes"] = crashes
+        about["crashes"] = [failure for reply in self.asked.values() for failure in causes.failures_in(reply)]
+        about["empty"] = [variable for variable, reply in self.asked.items() if _is_empty(reply)]
         if self.name_is_unknown and verdict.mistake != NOT_ANSWERED:
             about["doubt"] = NO_NAME
 
@@ -250,56 +210,8 @@ class RunNotebook(Execute):
         judged = [cell for cell in self.nb.cells if "verdict" in cell_metadata(cell)]
         auto_grades = read_record(self.master, self.nb).auto_grades if judged else {}
         for cell in judged:
-            cell.outputs = _verdict_outputs(auto_grades[grade_id(cell)], cell.execution_count)
-
-
-def _note_pictures(nb: NotebookNode, files: Files) -> None:
-    """A picture beside the notebook is part of the written answer that shows it."""
-    pictures = [name for name in files if name.lower().endswith((".png", ".jpg", ".jpeg", ".gif", ".svg", ".webp"))]
-    for cell in (cell for cell in nb.cells if pictures and cell.cell_type == "markdown" and not is_fixed(cell)):
-        text = unquote(cell.source)
-        if ("![" in text or "<img" in text) and (shown := {name: files[name] for name in pictures if name in text}):
-            cell_metadata(cell)["files_digest"] = digest(shown)[:16]
-
-
-def _stopped_early(error: str) -> bool:
-    """Whether a saved error could be the same that stops the cell here."""
-    kinds = ("KeyboardInterrupt", "ModuleNotFoundError", "ImportError", "ExecutableNotFound", *causes.SYNTAX_ERRORS)
-    return error in kinds or bool(re.search("File|Permission|OS|Directory|URL|HTTP|Connection|Stdin", error))
+            cell.outputs = verdict_outputs(auto_grades[grade_id(cell)], cell.execution_count)
 
 
 def _is_empty(reply: dict[str, Any]) -> bool:
     return "missing" in reply or ("value" in reply and reply["value"] in (None, "") and not reply.get("printed"))
-
-
-def _failures(reply: dict[str, Any]) -> list[Failure]:
-    """The reply comes from the kernel, and may hold anything."""
-    skipped = reply.get("skipped")
-    found = [(each, True) for each in skipped[:20] if isinstance(each, dict)] if isinstance(skipped, list) else []
-    return [
-        Failure(
-            error=str(each.get("error"))[:100],
-            message=str(each.get("message"))[:1000],
-            step=max(step, 0) if isinstance(step := each.get("step"), int) else 0,
-            skipped=was_skipped,
-        )
-        for each, was_skipped in found + [(reply, False)] * ("error" in reply)
-    ]
-
-
-def _in_brief(content: dict[str, Any]) -> dict[str, Any]:
-    brief = {key: str(content[key])[:200] for key in ("name", "text", "ename", "evalue") if key in content}
-    value = str(content.get("data", {}).get("text/plain", ""))[:200]
-    return brief | {"traceback": [], "data": {"text/plain": value}, "metadata": {}, "execution_count": None}
-
-
-def _verdict_outputs(auto_grade: AutoGrade, count: int) -> list[NotebookNode]:
-    """The verdict in words for Formgrader, then as the number that nbgrader reads as partial credit."""
-    if auto_grade.marks is None:
-        return [NotebookNode(output_type="stream", name="stderr", text="This answer waits for the instructor.\n")]
-    words = re.sub(r"^\. ", "", f"{auto_grade.mistake}. {auto_grade.hint}").strip() or "Correct."
-    result = {"data": {"text/plain": str(float(auto_grade.marks))}, "metadata": {}, "execution_count": count}
-    return [
-        from_dict({"output_type": "stream", "name": "stdout", "text": f"{words}\n"}),
-        from_dict({"output_type": "execute_result", **result}),
-    ]

@@ -66,6 +66,17 @@ def used_by(source: str) -> set[str]:
     return {name for statement in statements(source) for name in statement.uses}
 
 
+def is_needed(source: str, earlier: Iterable[str], later: Iterable[str]) -> bool:
+    """Whether a `later` cell uses a variable that `source` is the first to set."""
+    own = set_by(source)
+    own = own and own.difference(*map(set_by, earlier))
+    for other in later if own else ():
+        if own & (used_by(other) - set_by(other)):
+            return True
+        own -= set_by(other)
+    return False
+
+
 def needed(wanted: Iterable[str], sources: Iterable[str]) -> tuple[set[str], set[Statement]]:
     """The variables and the statements of `sources` that the `wanted` variables depend on."""
     everything = [statement for source in sources for statement in statements(source)]

@@ -2,7 +2,7 @@
 
 import ast
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -36,16 +36,16 @@ _SUSPECT = re.compile(
 )
 
 
+class Forgery(NamedTuple):
+    what: str
+    target: str  # The helper that it replaces, or else OBJECT or ANYTHING.
+    code: str  # Its statement, as `flow` spells it.
+
+
 def flag(master: Master, notebook: NotebookNode, own_files: Files) -> None:
     """Note on each ordinary test how the student's code before it, or a module of theirs, could have fooled it."""
-    modules = (content.decode(errors="replace") for name, content in own_files.items() if name.endswith(".py"))
-    found = [forgery for source in modules for forgery in _forgeries(source)]
-    given = {
-        statement.code
-        for cell in master.cells
-        if cell.cell_type == "code"
-        for statement in flow.statements(cell.source)
-    }
+    found = _in_modules(own_files)
+    given = _codes(cell.source for cell in master.cells if cell.cell_type == "code")
     code = [cell for cell in notebook.cells if cell.cell_type == "code"]
     for at, cell in enumerate(code):
         if not is_fixed(cell):
@@ -55,15 +55,18 @@ def flag(master: Master, notebook: NotebookNode, own_files: Files) -> None:
             cell_metadata(cell)["forged"] = fooling.what
 
 
-class Forgery(NamedTuple):
-    what: str
-    target: str  # The helper that it replaces, or else OBJECT or ANYTHING.
-    code: str  # Its statement, as `flow` spells it.
+def _in_modules(files: Files) -> list[Forgery]:
+    modules = (content.decode(errors="replace") for name, content in files.items() if name.endswith(".py"))
+    return [forgery for source in modules for forgery in _forgeries(source)]
+
+
+def _codes(sources: Iterable[str]) -> set[str]:
+    return {statement.code for source in sources for statement in flow.statements(source)}
 
 
 def _fooling(found: list[Forgery], test: str, earlier: list[str]) -> Forgery | None:
     _, statements = flow.needed(flow.used_by(test), earlier)
-    in_notebook = {statement.code for source in earlier for statement in flow.statements(source)}
+    in_notebook = _codes(earlier)
     behind, words = {statement.code for statement in statements}, set(re.findall(r"\w+", test))
     for forgery in found:
         reaches = forgery.target == OBJECT and (forgery.code in behind or forgery.code not in in_notebook)

@@ -31,6 +31,14 @@ _REMEDIES = {
 }
 
 
+def got_through(saved: CellRun) -> bool:
+    """Whether the student's run got past whatever could stop the cell on this machine alone."""
+    stops = ("KeyboardInterrupt", "ModuleNotFoundError", "ImportError", "ExecutableNotFound", *causes.SYNTAX_ERRORS)
+    return saved["error"] not in stops and not re.search(
+        "File|Permission|OS|Directory|URL|HTTP|Connection|Stdin", saved["error"]
+    )
+
+
 def differences(master: Master, cells: list[NotebookNode]) -> Iterator[tuple[NotebookNode, Failure | None]]:
     """The cells that bear on the test that ends `cells`, and that behaved otherwise for the student.
 

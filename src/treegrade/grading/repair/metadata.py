@@ -33,7 +33,7 @@ class CellMetadata(TypedDict, total=False):
     ours: CellRun
     failures: list[Failure]
     asked: list[str]  # The variables that a judged test asked for.
-    lacking: list[str]  # Those that it, or the function that it called, did not find.
+    empty: list[str]  # Those that it found unset or empty.
     crashes: list[Failure]  # The errors in the functions that it called.
     files_digest: str  # Of the pictures beside the notebook that this cell shows.
     forged: str  # How the student's code could have fooled this test.

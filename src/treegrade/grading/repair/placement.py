@@ -75,32 +75,48 @@ class Placement:
 
     def _find_code(self, at: int) -> None:
         """An answer cell is empty or gone, so look for its variables in the student's own cells."""
-        match, own = self.match, self.own(at)
-        if at in match.recognised and not match.is_blank(at) or at in match.place and not self.added:
+        if not (wanted := self._sought(at)):
             return
-        wanted, stub = self._wanted(at), names.sets(self.originals[at].source)
-        if own and not match.is_blank(at) and names.sets(own.source) & wanted:
-            return
-        if not own and any(stub & names.sets(c.source) for o in match.answers if o < at and (c := self.own(o))):
+        stub = names.sets(self.originals[at].source)
+        if not self.own(at) and self._is_set_by_earlier_answer(at, stub):
             self.skipped.add(at)
+        self._take_code_from_text(at, wanted)
+        found = [added for added in self.added if added.cell.kind == "code" and names.sets(added.cell.source) & wanted]
+        if not found:
+            return
+        for added in self._in_time(found, self._first_use(at, wanted)):
+            added.answers = at
+            if added.slot <= at and self.match.is_blank(at) and names.sets(added.cell.source) & stub:
+                self.skipped.add(at)  # The placeholder would overwrite the answer.
+        self.found_elsewhere.append(at)
+
+    def _sought(self, at: int) -> frozenset[str]:
+        """The variables to look for: none if the answer is in its cell, or there is nowhere else to look."""
+        match, own = self.match, self.own(at)
+        is_filled = not match.is_blank(at)
+        if (is_filled and at in match.recognised) or (own and not self.added):
+            return frozenset()
+        wanted = self._wanted(at)
+        return frozenset() if own and is_filled and names.sets(own.source) & wanted else wanted
+
+    def _is_set_by_earlier_answer(self, at: int, variables: frozenset[str]) -> bool:
+        earlier = filter(None, (self.own(other) for other in self.match.answers if other < at))
+        return any(variables & names.sets(cell.source) for cell in earlier)
+
+    def _take_code_from_text(self, at: int, wanted: frozenset[str]) -> None:
+        """The answer may be in a Markdown cell beside its place."""
         for added in [added for added in self.added if added.cell.kind != "code" and added.slot in (at, at + 1)]:
             if names.sets(source := unfenced(added.cell.source)) & wanted:
                 self.added.append(Added(Cell("code", source), added.slot))
-        code = [added for added in self.added if added.cell.kind == "code"]
-        if not (found := [added for added in code if names.sets(added.cell.source) & wanted]):
-            return
-        later = range(at + 1, len(self.originals))
-        users = (o for o in later if o in match.given and names.uses(self.source(o)) & wanted)
-        deadline = next(users, at + 1)
-        if in_time := [added for added in found if added.slot <= deadline]:
-            found = in_time
-        else:
-            found = self._bring_forward(min(found, key=lambda added: added.slot).slot, found, deadline)
-        for added in found:
-            added.answers = at
-            if added.slot <= at and match.is_blank(at) and names.sets(added.cell.source) & stub:
-                self.skipped.add(at)  # The placeholder would overwrite the answer.
-        self.found_elsewhere.append(at)
+
+    def _first_use(self, at: int, wanted: frozenset[str]) -> int:
+        """The position of the first of the instructor's later cells that needs the answer."""
+        users = (other for other in self.match.given if other > at and names.uses(self.source(other)) & wanted)
+        return next(users, at + 1)
+
+    def _in_time(self, found: list[Added], deadline: int) -> list[Added]:
+        early = [added for added in found if added.slot <= deadline]
+        return early or self._bring_forward(min(added.slot for added in found), found, deadline)
 
     def _bring_forward(self, slot: int, found: list[Added], deadline: int) -> list[Added]:
         """Run the answer before its tests, along with the student's cells that lead up to it."""
@@ -124,34 +140,40 @@ class Placement:
 
     def _attach_neighbours(self) -> None:
         """A cell beside an answer cell is read as part of that answer."""
-        match = self.match
-        for added in (added for added in self.added if added.answers is None and not match.is_leftover(added.cell)):
-            cell = added.cell
-            beside = [at for at in (added.slot - 1, added.slot) if at in match.answers]
-            alike = [at for at in beside if self.originals[at].cell_type == cell.kind]
-            empty = [at for at in alike or beside if match.is_blank(at) and (alike or is_grade(self.originals[at]))]
-            copied = [at for at in match.answers if cell.grade_id == grade_id(self.originals[at])]
-            added.answers = next(iter(empty or copied or alike), None)
+        for added in self.added:
+            if added.answers is None and not self.match.is_leftover(added.cell):
+                added.answers = self._neighbour(added)
+
+    def _neighbour(self, added: Added) -> int | None:
+        """An empty answer beside it, else the answer that it is a copy of, else one of its own kind beside it."""
+        match, cell = self.match, added.cell
+        beside = [at for at in (added.slot - 1, added.slot) if at in match.answers]
+        alike = [at for at in beside if self.originals[at].cell_type == cell.kind]
+        empty = filter(match.is_blank, alike or [at for at in beside if is_grade(self.originals[at])])
+        copied = [at for at in match.answers if cell.grade_id == grade_id(self.originals[at])]
+        return next(iter([*empty, *copied, *alike]), None)
 
     def _note_doubts(self) -> None:
         """Where what stands in an answer cell might not be the whole story, the instructor decides."""
         match = self.match
-        for at in match.answers:
-            original, found = self.originals[at], at in match.recognised
-            if found and not match.is_blank(at):
-                continue
-            # Scratch code is everywhere, so it is no reason to doubt a code cell that is plainly empty.
-            if is_grade(original) and not (found and original.cell_type == "code"):
-                others = (added for added in self.added if added.cell.kind == original.cell_type)
-                # A cell with a label of its own may be this one, from before the instructor renamed it.
-                others = (added for added in others if text_digest(added.cell.text) not in match.master.earlier_texts)
-                strays = [added for added in others if added.answers is None or not (found or added.answers == at)]
+        for at in (at for at in match.answers if at not in match.recognised or match.is_blank(at)):
+            if strays := self._strays(at):
                 self.added += [Added(Cell("raw", stray.cell.source), at + 1, at) for stray in strays[:MAX_STRAYS]]
-                if strays:
-                    self.doubts[at] = "The answer is not in its cell, so the student's other cells are shown with it."
+                self.doubts[at] = "The answer is not in its cell, so the student's other cells are shown with it."
             answered = any(added.answers == at for added in self.added)
             if not answered and match.place.keys().isdisjoint((at - 1, at, at + 1)):
                 self.doubts[at] = "This question is not in the student's notebook, which may be an earlier release."
+
+    def _strays(self, at: int) -> list[Added]:
+        """The student's cells that could be this written answer."""
+        original, found = self.originals[at], at in self.match.recognised
+        # Scratch code is everywhere, so it is no reason to doubt a code cell that is plainly empty.
+        if not is_grade(original) or (found and original.cell_type == "code"):
+            return []
+        others = (added for added in self.added if added.cell.kind == original.cell_type)
+        # A cell with a label of its own may be this one, from before the instructor renamed it.
+        others = (added for added in others if text_digest(added.cell.text) not in self.match.master.earlier_texts)
+        return [added for added in others if added.answers is None or not (found or added.answers == at)]
 
     def _keep_additions_to_locked_cells(self) -> None:
         """Colab and VS Code let students type in locked cells, and an answer may rest on an import there."""

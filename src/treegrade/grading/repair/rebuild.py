@@ -2,16 +2,19 @@
 
 import copy
 from typing import Any
+from urllib.parse import unquote
 
 import nbformat
 from nbformat import NotebookNode
 from nbgrader.utils import is_solution
 
+from treegrade.grading.course.assignment import digest
 from treegrade.grading.course.master import Master, grade_id, is_drawing, is_fixed
 from treegrade.grading.repair import typed_name
 from treegrade.grading.repair.matching import Cell, Match, unfenced
 from treegrade.grading.repair.metadata import NotebookMetadata, cell_metadata
 from treegrade.grading.repair.placement import Added, Placement
+from treegrade.sandbox.folders import Files
 
 SKIP = "skip-execution"
 
@@ -120,3 +123,12 @@ def _new_cell(kind: str, source: str, metadata: Any, attachments: Any) -> Notebo
     if kind == "code":
         extra = {"outputs": [], "execution_count": None}
     return nbformat.from_dict({"cell_type": kind, "source": source, "metadata": metadata, **extra})
+
+
+def note_pictures(nb: NotebookNode, files: Files) -> None:
+    """A picture beside the notebook is part of the written answer that shows it."""
+    pictures = [name for name in files if name.lower().endswith((".png", ".jpg", ".jpeg", ".gif", ".svg", ".webp"))]
+    for cell in (cell for cell in nb.cells if pictures and cell.cell_type == "markdown" and not is_fixed(cell)):
+        text = unquote(cell.source)
+        if ("![" in text or "<img" in text) and (shown := {name: files[name] for name in pictures if name in text}):
+            cell_metadata(cell)["files_digest"] = digest(shown)[:16]
