@@ -1,18 +1,23 @@
+import base64
 import contextlib
 import re
 
 from nbgrader.converters import GenerateFeedback
 from nbgrader.utils import notebook_hash
-from support import HIDDEN, homework
+from support import HIDDEN, Classroom, answer, check, homework
 
 from treegrade.grading.course.folder import quiet
+from treegrade.grading.gradebook import decisions
 from treegrade.grading.gradebook.manual import Marker
+from treegrade.web.feedback import team_pages
+from treegrade.web.graded_notebook import GradedNotebook, NotebookLayout
 from treegrade.web.prose import prose
 
 HIDE = (
     "c.GenerateFeedback.preprocessors = ['nbgrader.preprocessors.GetGrades', 'treegrade.grading.steps.Hide', "
     "'nbconvert.preprocessors.CSSHTMLHeaderPreprocessor']"
 )
+PIXEL = "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNk+M9QDwADhgGAWjR9awAAAABJRU5ErkJggg=="
 PLOT = 'src="data:image/png;base64,iVBOR'
 
 
@@ -159,3 +164,49 @@ def test_pages_load_and_run_nothing_and_fit_a_phone(sums, page):
     assert page.get_by_text("gus").is_visible()
     page.get_by_label("Hide names").check()
     assert not re.search("gus|eli", page.inner_text("body"))
+
+
+def test_a_picture_beside_the_notebook_shows_under_any_spelling(sums):
+    picture = base64.b64decode(PIXEL)
+    text = "![](sketch.png) ![mine](images/IMG%20(1).JPG 'title') ![](ébauche.png) ![](../bea/ps/theirs.png)"
+    for name in ("sketch.png", "img (1).jpg", "e\u0301bauche.png"):
+        sums.hand_in("ada", picture, name)
+    sums.hand_in("bea", picture, "theirs.png")
+    sums.hand_in("ada", sums.solved().set("why", text))
+    result = sums.grade()["ada"]
+    sums.run("feedback", "ps")
+    assert read(sums, "ada").count(f";base64,{PIXEL}") == 3
+    graded = GradedNotebook(NotebookLayout(sums.course, sums.assignment, "hw"), result)
+    [cell] = graded.for_marker(
+        graded.answer_cells(sums.assignment.questions[2]), lambda t: t.replace("sketch", "[name]")
+    )
+    assert cell.body.count(PIXEL) == 3
+
+
+def test_a_question_worth_nothing_is_ticked_only_when_right(tmp_path):
+    judged = "from treegrade import student\nfrom treegrade.judge.verdict import Mistake\n"
+    judged += "if student.value('y') != 1:\n    raise Mistake('Not one', 'Count again.')"
+    cells = [
+        answer("x", "x = 1"),
+        check("x_test", 0, "assert x == 1"),
+        answer("y", "y = 1"),
+        check("y_test", 0, "", judged),
+    ]
+    room = Classroom(tmp_path / "course").create(cells)
+    for student, value in (("right", 1), ("wrong", 2)):
+        room.hand_in(student, room.blank().set("x", f"x = {value}").set("y", f"y = {value}"))
+    room.grade()
+    room.run("feedback", "ps")
+    assert read(room, "right").count("✓") == 2 and "Not right" not in read(room, "right")
+    wrong = words(read(room, "wrong"))
+    assert "✓" not in wrong and "Well done" not in wrong and "Wrong result" in wrong and "Count again." in wrong
+
+
+def test_a_teams_page_has_nothing_of_one_members(sums):
+    (sums.root / "deadlines.toml").write_text("percent_per_day = 10\n[ps.days_late]\nbea = 1\n")
+    grade = sums.results()["bea"].marks["hw", "double_test"]
+    decisions.override(sums.course, sums.assignment, "bea", grade, 3, "You were ill.")
+    sums.run("feedback", "ps")
+    assert re.search(r"for bea .* 4\.4 / 6 .* penalty of 0\.6 .* You were ill", words(read(sums, "bea")))
+    page = words(team_pages(sums.course, sums.assignment, sums.results()["bea"])["hw.html"].decode())
+    assert "for your team" in page and "2 / 6" in page and not re.search(r"\bbea\b|0\.6|were ill", page)

@@ -49,7 +49,7 @@ def collect(name: str) -> Reply:
     if not (work or grade_file or course.has_exchange):
         raise UserError("Choose the zip that you downloaded from your LMS, or the students' notebooks.")
     tasks: list[Task] = [["collect", *options, "--", name, *work], ["grade", "--", name]]
-    return _start(Job(name, "collect", "Collecting and grading", tasks, afterwards=folder.cleanup))
+    return _start(Job(name, "collect", "Collecting and grading", tasks, afterwards=folder.cleanup, folder=folder.name))
 
 
 @blueprint.post("/fetch")

@@ -37,6 +37,7 @@ class Job:
     tasks: list[Task]  # The first that fails ends the job.
     token: str = field(default="", repr=False)  # For the LMS. It is forgotten when the job ends.
     afterwards: Callable[[], object] = lambda: None  # Called however the job ends.
+    folder: str = ""  # Where dropped files are, which means nothing to the reader of a message.
     lines: list[str] = field(default_factory=list)
     progress: tuple[int, int] | None = None
     state: str = "running"  # Then "done", "failed" or "stopped".
@@ -97,7 +98,7 @@ class Job:
         if counts := _PROGRESS.fullmatch(line):
             self.progress = int(counts[1]), int(counts[2])
         elif line and not _ADVICE.match(line):
-            self.lines.append(line)
+            self.lines.append(line.replace(self.folder + os.sep, "") if self.folder else line)
 
 
 def latest_job() -> Job | None:
