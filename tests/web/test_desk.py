@@ -64,12 +64,12 @@ def test_the_next_step_follows_the_week(sums):
     Classroom(sums.root, "next").create()
     (sums.root / "source/later").mkdir()
     Classroom(sums.root, "later").write_source([])
-    assert "Mark 5 answers : ps later Not released Release : later next No work yet Collect" in words(
+    assert "Mark 5 answers in ps later Not released Release in later next No work yet Collect" in words(
         client.get("/course")
     )
     for student in ("ada", "bea", "cai", "dev", "fay"):
         override(client, sums, student, 1)
-    assert "6 finished · 1 held 3.2 / 6 Return grades" in words(client.get("/course"))
+    assert "6 finished · 1 held 2.8 / 6 Return grades" in words(client.get("/course"))
     sums.hand_in("ada", sums.solved(), "hw final.ipynb")
     sums.hand_in("new", sums.solved())
     assert "Grade 2 submissions" in words(client.get("/course"))

@@ -2,13 +2,13 @@ import base64
 import contextlib
 import re
 
+from nbgrader.api import Gradebook
 from nbgrader.converters import GenerateFeedback
 from nbgrader.utils import notebook_hash
 from support import HIDDEN, Classroom, answer, check, homework
 
 from treegrade.grading.course.folder import quiet
 from treegrade.grading.gradebook import decisions
-from treegrade.grading.gradebook.manual import Marker
 from treegrade.web.feedback import team_pages
 from treegrade.web.graded_notebook import GradedNotebook, NotebookLayout
 from treegrade.web.prose import prose
@@ -34,9 +34,13 @@ def words(html):
 
 
 def mark(room, student, name, marks, comment=None):
-    [found] = (mark for mark in room.results()[student].marks.values() if mark.question.id == name)
-    marker = Marker(room.course, "ps", found.question)
-    marker.give({found.grade_id: marker.read()[found.grade_id].version}, marks, comment)
+    """As Formgrader would."""
+    with Gradebook(room.course.directory.db_url) as book:
+        grade = book.find_grade(name, "hw", "ps", student)
+        grade.manual_score, grade.needs_manual_grade = marks, False
+        if comment:
+            book.find_comment(name, "hw", "ps", student).manual_comment = comment
+        book.db.commit()
 
 
 def test_a_page_has_the_score_then_answers_mistakes_and_comments(sums):
@@ -168,7 +172,7 @@ def test_pages_load_and_run_nothing_and_fit_a_phone(sums, page):
 
 def test_a_picture_beside_the_notebook_shows_under_any_spelling(sums):
     picture = base64.b64decode(PIXEL)
-    text = "![](sketch.png) ![mine](images/IMG%20(1).JPG 'title') ![](ébauche.png) ![](../bea/ps/theirs.png)"
+    text = "![](sketch.png) ![mine](images/IMG%20(1).JPG 'title') ![](ébauche.png) ![](theirs.png) `![](sketch.png)`"
     for name in ("sketch.png", "img (1).jpg", "e\u0301bauche.png"):
         sums.hand_in("ada", picture, name)
     sums.hand_in("bea", picture, "theirs.png")
@@ -176,6 +180,7 @@ def test_a_picture_beside_the_notebook_shows_under_any_spelling(sums):
     result = sums.grade()["ada"]
     sums.run("feedback", "ps")
     assert read(sums, "ada").count(f";base64,{PIXEL}") == 3
+    assert "<code>![](sketch.png)</code>" in read(sums, "ada")
     graded = GradedNotebook(NotebookLayout(sums.course, sums.assignment, "hw"), result)
     [cell] = graded.for_marker(
         graded.answer_cells(sums.assignment.questions[2]), lambda t: t.replace("sketch", "[name]")

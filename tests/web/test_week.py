@@ -131,7 +131,7 @@ def test_a_week_with_two_markers_loses_nothing(tmp_path, page):
     room = Classroom(tmp_path / "my course").create()
     with running(room.course, 0) as server:
         watched(page).goto(server.link("/"))
-        go(page, "Collect: ps")
+        go(page, "Collect in ps")
         assert "6 points" in run(page, "Release again")
         assert zipfile.ZipFile(io.BytesIO(download(page, "Download the hand-out"))).getinfo("ps/hw.ipynb")
         page.evaluate(DROP, canvas_files(room))
@@ -180,7 +180,7 @@ def test_fetch_accept_and_send_without_storing_the_token(tmp_path, page):
         run(page, "Fetch and grade")
         expect(page.locator("#grade")).to_contain_text("Your own solution fails")
         run(page, "Accept the zeros")
-        assert "Mara Quill: 3" in run(page, "Preview what would go") and learner.grade is None
+        assert "Mara Quill (mq): 3" in run(page, "Preview what would go") and learner.grade is None
         run(page, "Send grades and feedback")
         assert learner.grade == 3
         expect(page.get_by_role("heading", level=1)).to_contain_text("Sent")

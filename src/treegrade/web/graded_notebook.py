@@ -10,7 +10,7 @@ from pathlib import PurePosixPath
 from typing import Any
 from urllib.parse import unquote
 
-from markupsafe import Markup
+from markupsafe import Markup, escape
 from nbconvert.filters.ansi import strip_ansi
 from nbformat import NotebookNode, v4
 from nbgrader.utils import is_task
@@ -139,16 +139,20 @@ class GradedNotebook:
         if cell.cell_type != "markdown":
             return code(mask(cell.source))
         pictures: dict[str, bytes] = {}
+        links: dict[str, str] = {}
 
         def rename(link: re.Match[str]) -> str:
             """A file's name may hold the student's, and masking it would break the link."""
             content = self._file(link[1])
             if content is None or len(content) + sum(map(len, pictures.values())) > MAX_PICTURE_BYTES:
                 return link[0]
-            pictures[name := f"picture{len(pictures)}.{link[2].lower()}"] = content
+            name = f"beside{len(pictures)}.{link[2].lower()}"
+            pictures[name], links[name] = content, link[0]
             return name
 
-        return prose.prose(mask(_PICTURE_LINK.sub(rename, cell.source)), cell.get("attachments"), pictures)
+        shown = prose.prose(mask(_PICTURE_LINK.sub(rename, cell.source)), cell.get("attachments"), pictures)
+        # A name is left where the link was no picture after all, as in a block of code.
+        return Markup(re.sub(r"beside\d+\.\w+", lambda left: escape(mask(links.get(left[0], left[0]))), shown))
 
     def _file(self, link: str) -> bytes | None:
         """An LMS drops folders, and a Mac ignores capitals, so the file's name alone will do."""
