@@ -120,7 +120,9 @@ def answer_a_regrade_request(page):
     page.locator("summary", has_text="Doubling").first.press("Enter")
     page.get_by_label("Mark", exact=True).first.focus()
     page.route("**/override/**", lambda route: route.abort(), times=1)
-    page.keyboard.type("1.5\tOne slip only.\n")
+    page.keyboard.type("1.5")
+    page.keyboard.press("Tab")
+    page.keyboard.type("One slip only.\n")
     expect(page.get_by_role("alert")).to_contain_text("The override is not saved")
     with page.expect_navigation():
         page.keyboard.press("Enter")

@@ -65,6 +65,8 @@ class Database:
             event.listen(self.writer, "begin", lambda db: db.exec_driver_sql("BEGIN IMMEDIATE"))
             event.listen(self.reader, "begin", lambda db: db.exec_driver_sql("BEGIN"))
             event.listen(self.reader, "connect", lambda db, _: db.execute("PRAGMA query_only = ON"))
+            # A large class's grades are read in no order, and do not fit in the default 2 MB.
+            event.listen(self.reader, "connect", lambda db, _: db.execute("PRAGMA cache_size = -32000"))
         self._tables: set[str] = set()
         self.prepare()
 

@@ -190,7 +190,7 @@ def submitted_notebooks(assignment: str, students: Collection[str] | None = None
         select(own.c.id, submissions.c.student_id, tables.notebooks.c.name, submissions.c.timestamp)
         .add_columns(own.c.late_submission_penalty, tables.records.c.fingerprint)
         .select_from(rows)
-        .where(tables.assignments.c.name == assignment)
+        .where(tables.assignments.c.name == assignment, tables.notebooks.c.assignment_id == tables.assignments.c.id)
     )
     return query if students is None else query.where(submissions.c.student_id.in_(students))
 
@@ -218,13 +218,14 @@ def _read_grades(
     students: Collection[str] | None,
 ) -> None:
     questions = {question.key: question for question in assignment.questions}
+    only = None if students is None else list(notebooks)
     overrides, rulings = read_overrides(db, assignment.name), read_rulings(db, assignment.name)
     before_mirroring = {row["grade_id"]: row for row in db.execute(select(mirrored)).mappings()}
-    written = _cell_rows(tables.comments, assignment, students).where(tables.comments.c.manual_comment.is_not(None))
+    written = _cell_rows(tables.comments, assignment, only).where(tables.comments.c.manual_comment.is_not(None))
     comments = {(row.notebook_id, row.name): row.manual_comment for row in db.execute(written)}
     reasons = {row.grade_id: row for row in db.execute(select(details).where(details.c.comment != ""))}
     commented = {notebook_id for notebook_id, _ in comments}
-    for row in db.execute(_cell_rows(tables.grades, assignment, students)).mappings().all():
+    for row in db.execute(_cell_rows(tables.grades, assignment, only)).mappings().all():
         notebook_id, name = row["notebook_id"], row["name"]
         student, title = notebooks[notebook_id]
         result, question = found[student], questions[title, name]
@@ -238,14 +239,15 @@ def _read_grades(
             grade.comment = "\n\n".join(filter(None, (comments.get((notebook_id, cell)) for cell in cells)))
 
 
-def _cell_rows(table: Table, assignment: Assignment, students: Collection[str] | None) -> Select:
+def _cell_rows(table: Table, assignment: Assignment, notebook_ids: list[str] | None) -> Select:
     """A query for the rows of nbgrader's `grade` or `comment` table, each with its cell's `name`."""
-    rows = tables.assignments.join(tables.notebooks).join(tables.cells).join(table)
-    query = select(tables.cells.c.name, table).select_from(rows).where(tables.assignments.c.name == assignment.name)
-    if students is None:
-        return query
-    own = submitted_notebooks(assignment.name, students).subquery()
-    return query.where(table.c.notebook_id.in_(select(own.c.id)))
+    own_cells = select(tables.cells.c.id).select_from(tables.assignments.join(tables.notebooks).join(tables.cells))
+    own_cells = own_cells.where(tables.assignments.c.name == assignment.name).correlate(None)
+    # nbgrader's only index here starts with the cell, and SQLite uses it only if the cells are listed.
+    query = (
+        select(tables.cells.c.name, table).select_from(table.join(tables.cells)).where(table.c.cell_id.in_(own_cells))
+    )
+    return query if notebook_ids is None else query.where(table.c.notebook_id.in_(notebook_ids))
 
 
 def _grade(row: Mapping[Any, Any], question: Question, record: Record | None) -> Grade:
