@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from treegrade.grading.course.compile import load
@@ -26,39 +27,51 @@ def total(own: Iterable[tuple[Score, float]]) -> tuple[float | None, float | Non
     return sum(marks for marks, _ in finished), sum(points for _, points in finished)
 
 
+@dataclass
+class _Column:
+    name: str
+    points: float = 0
+    scores: dict[str, Score] = field(default_factory=dict)  # Those who are missing are here too.
+    remarks: list[str] = field(default_factory=list)
+    has_work: bool = False
+
+
 def write_totals(course: Course, output: Path | None = None) -> tuple[Path, list[str]]:
     """Returns the file, and what needs the instructor's attention. The caller holds the course's lock."""
-    names, remarks = course.assignments(), []
-    everyone: dict[str, Person] = {}
-    scores: dict[str, dict[str, Score]] = {name: {} for name in names}
-    points = dict.fromkeys(names, 0.0)
-    people = Roster.load(course).people
-    for name in (name for name in names if course.release(name).is_dir() or course.handed_in(name)):
-        assignment = load(course, name)
-        remarks += [f"{name}: {remark}" for remark in late.settle(course, assignment)]
-        marked, points[name] = results(course, assignment), assignment.points
-        everyone |= {each.student: people.get(each.student) or Person(id=each.student) for each in marked}
-        scores[name] = {each.student: Score.of(each) for each in marked if each.status != "missing"}
-        unfinished = Counter(_words(each.status) for each in marked if each.status != "graded")
-        if scores[name] and unfinished:
-            tally = ", ".join(f"{number:,} {status}" for status, number in sorted(unfinished.items()))
-            remarks.append(f"{name}: left empty, and out of the total, for {tally}.")
-    rows = [["student", "name", "section", *map(as_text, names), "total", "out_of", "not_counted"]]
-    rows += [_row(everyone[student], scores, points) for student in sorted(everyone)]
+    columns, people = [_column(course, name) for name in course.assignments()], Roster.load(course).people
+    rows = [["student", "name", "section", *(as_text(each.name) for each in columns), "total", "out_of", "not_counted"]]
+    for student in sorted({student for column in columns for student in column.scores}):
+        rows.append(_row(people.get(student) or Person(id=student), columns))
     output = output or upload_path(course, "totals.csv")
     output.write_bytes(spreadsheet(rows))
-    return output, remarks
+    return output, [f"{column.name}: {remark}" for column in columns for remark in column.remarks]
 
 
-def _row(person: Person, scores: dict[str, dict[str, Score]], points: dict[str, float]) -> list[str]:
-    own = {name: by_student.get(person.id, MISSING) for name, by_student in scores.items()}
+def _column(course: Course, name: str) -> _Column:
+    if not (course.release(name).is_dir() or course.handed_in(name)):
+        return _Column(name)
+    assignment = load(course, name)
+    remarks = late.settle(course, assignment)
+    scores = {result.student: Score.of(result) for result in results(course, assignment)}
+    statuses = Counter(score.status for score in scores.values())
+    has_work = len(scores) > statuses["missing"]
+    unfinished = [f"{number:,} {_words(status)}" for status, number in sorted(statuses.items()) if status != "graded"]
+    if has_work and unfinished:
+        remarks.append(f"left empty, and out of the total, for {', '.join(unfinished)}.")
+    return _Column(name, assignment.points, scores, remarks, has_work)
+
+
+def _row(person: Person, columns: list[_Column]) -> list[str]:
+    own = [(column.scores.get(person.id, MISSING), column) for column in columns]
     left = [
-        f"{name}: {_words(score.status)}" for name, score in own.items() if score.status != "graded" and scores[name]
+        f"{column.name}: {_words(score.status)}"
+        for score, column in own
+        if score.status != "graded" and column.has_work
     ]
     return [
         *map(as_text, (person.id, person.name, person.section)),
-        *(figure(score.marks if score.status == "graded" else None) for score in own.values()),
-        *map(figure, total((score, points[name]) for name, score in own.items())),
+        *(figure(score.marks if score.status == "graded" else None) for score, _ in own),
+        *map(figure, total((score, column.points) for score, column in own)),
         as_text("; ".join(left)),
     ]
 

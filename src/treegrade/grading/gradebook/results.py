@@ -190,7 +190,7 @@ def submitted_notebooks(assignment: str, students: Collection[str] | None = None
         select(own.c.id, submissions.c.student_id, tables.notebooks.c.name, submissions.c.timestamp)
         .add_columns(own.c.late_submission_penalty, tables.records.c.fingerprint)
         .select_from(rows)
-        .where(tables.assignments.c.name == assignment, tables.notebooks.c.assignment_id == tables.assignments.c.id)
+        .where(tables.assignments.c.name == assignment)
     )
     return query if students is None else query.where(submissions.c.student_id.in_(students))
 
@@ -241,13 +241,14 @@ def _read_grades(
 
 def _cell_rows(table: Table, assignment: Assignment, notebook_ids: list[str] | None) -> Select:
     """A query for the rows of nbgrader's `grade` or `comment` table, each with its cell's `name`."""
-    own_cells = select(tables.cells.c.id).select_from(tables.assignments.join(tables.notebooks).join(tables.cells))
-    own_cells = own_cells.where(tables.assignments.c.name == assignment.name).correlate(None)
+    cells = select(tables.cells.c.name).select_from(tables.assignments.join(tables.notebooks).join(tables.cells))
+    cells = cells.where(tables.assignments.c.name == assignment.name)
+    query = cells.join(table).add_columns(table)
+    if notebook_ids is None:
+        return query
     # nbgrader's only index here starts with the cell, and SQLite uses it only if the cells are listed.
-    query = (
-        select(tables.cells.c.name, table).select_from(table.join(tables.cells)).where(table.c.cell_id.in_(own_cells))
-    )
-    return query if notebook_ids is None else query.where(table.c.notebook_id.in_(notebook_ids))
+    cell_ids = cells.with_only_columns(tables.cells.c.id).correlate(None)
+    return query.where(table.c.cell_id.in_(cell_ids), table.c.notebook_id.in_(notebook_ids))
 
 
 def _grade(row: Mapping[Any, Any], question: Question, record: Record | None) -> Grade:

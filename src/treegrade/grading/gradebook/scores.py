@@ -66,19 +66,25 @@ def scores(course: Course, assignment: Assignment) -> dict[str, Score]:
 
 def _added_up(db: Connection, assignment: Assignment, notebooks: dict[str, list[Row[Any]]]) -> dict[str, Score]:
     """The scores of the students whose work is ordinary."""
-    rulings = read_rulings(db, assignment.name)
-    remedies = {q: rulings[q.key].remedy if q.key in rulings else "" for q in assignment.questions}
-    counted = {question.key for question, remedy in remedies.items() if remedy in ("", "bonus")}
-    granted = sum(question.points for question, remedy in remedies.items() if remedy == "full")
+    counted, granted = _after_rulings(db, assignment)
     overridden = {student for student, _, _ in read_overrides(db, assignment.name)}
     sums, found = _sums(db, assignment.name, counted), {}
-    for student, rows in notebooks.items():
-        own = [sums[row.id] for row in rows if row.id in sums and _is_ordinary(row, sums[row.id])]
-        if sum(each.grades for each in own) == len(counted) > 0 and student not in overridden:
-            total = sum(each.marks for each in own) + granted - sum(row.late_submission_penalty or 0 for row in rows)
-            waiting = sum(each.waiting for each in own)
+    for student in notebooks.keys() - overridden:
+        grades, waiting, total = 0, 0, granted
+        for notebook in notebooks[student]:
+            total -= notebook.late_submission_penalty or 0
+            if (own := sums.get(notebook.id)) and _is_ordinary(notebook, own):
+                grades, waiting, total = grades + own.grades, waiting + own.waiting, total + own.marks
+        if grades == len(counted) > 0:
             found[student] = Score("needs_review" if waiting else "graded", round(max(total, 0), 4), waiting)
     return found
+
+
+def _after_rulings(db: Connection, assignment: Assignment) -> tuple[set[tuple[str, str]], float]:
+    """The keys of the questions whose own marks count, and the marks that everyone is given."""
+    remedies = {key: ruling.remedy for key, ruling in read_rulings(db, assignment.name).items()}
+    counted = {question.key for question in assignment.questions if remedies.get(question.key) in (None, "bonus")}
+    return counted, sum(question.points for question in assignment.questions if remedies.get(question.key) == "full")
 
 
 def _is_ordinary(notebook: Row[Any], sums: Row[Any]) -> bool:
