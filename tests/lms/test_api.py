@@ -139,6 +139,8 @@ def test_extensions_count_even_if_granted_after_collecting(office, lms, marked):
     set_extension(office.course, "ps", "ev", "2")
     office.run("send", "ps", "--yes")
     assert lms["ev"].grade == 12
+    lms["ev"].grade = 10.8  # Put back by hand.
+    assert "10.8 there, 12 here" in office.run("send", "ps", "--yes")
 
 
 @canvas_only

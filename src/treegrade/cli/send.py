@@ -53,7 +53,7 @@ def send(assignment: str, yes: bool, preview: bool, replace: bool, drafts: bool)
             say("Nothing was sent.")
             return
         with locked(course):
-            if not yes and results(course, load(course, name)) != marked:
+            if results(course, load(course, name)) != marked:
                 raise UserError("Marks changed after this preview, so nothing was sent. Run this again.")
             report = sender.send(plan, lambda steps, length: progress(steps, length, f"Sending to {address.lms}"))
     _conclude(report, address.lms)

@@ -78,11 +78,13 @@ class Sender:
                 plan.kept.append(conflict)
             else:
                 ready.append(delivery)
+        arrived = []
         for delivery in self._without_split_teams(ready, outgoing):
             if delivery.participant.grade == delivery.grade and self.sent[delivery.student].feedback == delivery.digest:
-                plan.up_to_date += 1
+                arrived.append(delivery)
             else:
                 plan.deliveries.append(delivery)
+        plan.up_to_date = self._confirm(arrived)
         outgoing.note_absent(self.students, f"not in this {self.client.address.lms} assignment")
         return plan
 
@@ -98,17 +100,24 @@ class Sender:
             else:
                 written.append(delivery)
         # Moodle answers a grade that it drops as it does one that it keeps.
-        grades, confirmed = self.client.read_grades(), {}
+        grades, arrived = self.client.read_grades(), []
         for delivery in written:
             if grades.get(delivery.participant.user) == delivery.grade:
-                confirmed[delivery.student] = self.sent[delivery.student]
-                confirmed[delivery.student].grades = [delivery.grade]
+                arrived.append(delivery)
             else:
                 reason = f"{self.client.address.lms} did not keep the grade. It may be locked there, or set by a rubric"
                 report.failed[reason].append(delivery.name)
-        save_sent(self.course, self.assignment.name, confirmed)
-        report.sent = len(confirmed)
+        report.sent = self._confirm(arrived)
         return report
+
+    def _confirm(self, arrived: list[Delivery]) -> int:
+        """From now on, any other grade in the LMS is someone's own, even one that we once sent. Returns how many."""
+        changed = {}
+        for delivery in (each for each in arrived if self.sent[each.student].grades != [each.grade]):
+            changed[delivery.student] = self.sent[delivery.student]
+            changed[delivery.student].grades = [delivery.grade]
+        save_sent(self.course, self.assignment.name, changed)
+        return len(arrived)
 
     def _resubmitted(self) -> set[str]:
         latest = {student: each.attempts[-1].key for student, each in self.students.items() if each.attempts}
