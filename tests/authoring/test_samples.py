@@ -22,8 +22,10 @@ def test_each_sample_gets_its_verdict(unit, name):
     assert all(len(right[cell]) >= 2 for q in assignment.questions if not q.written for cell in q.answer_cells)
     assert set(answers) <= set(assignment.masters[name].sources)
 
-    found = {sample: trial.grade_sample(sample, "Grace") for sample in trial.suspects(trial.samples(answers), "Grace")}
+    suspects = trial.suspects(trial.samples(answers), "Grace")
+    found = {sample: trial.grade_sample(sample, "Grace") for sample in suspects}
     assert [sample.describe(grade) for sample, grade in found.items() if not sample.fits(grade)] == []
+    assert len(suspects) <= 2, "The shared kernel should settle nearly all of them."
     together = trial.grade("Alan", {cell: own[-1] for cell, own in right.items() if own})
     assert solution_failures(assignment, together) == []
 

@@ -91,22 +91,36 @@ def check_words(variable: str, vocabulary: Vocabulary, right: str) -> None:
 
 def check_blank(answer: Any, vocabulary: Vocabulary, right: str) -> None:
     """Pass if the answer means `right`. The vocabulary's wrong meanings are `Mistake`s."""
-    said = vocabulary.read(answer)
-    cut = next((place for place, word in enumerate(said) if place and word.meaning == REASON), len(said))
-    claim = [word.meaning for word in said[:cut] if not word.negated]
-    wrong = [meaning for meaning in claim if isinstance(meaning, Mistake)]
-    denied = [word.meaning for word in said[:cut] if word.negated]
+    said = _Sentence(vocabulary.read(answer))
+    claim = said.claim
     if NOT in claim and (right not in claim or BREAK not in claim[claim.index(right) : claim.index(NOT)]):
         raise unsure()
     if right not in claim:
-        if UNSURE not in claim and wrong and not any(word.meaning == right for word in said[cut:]):
-            raise wrong[0]
-        raise NEGATED if denied and not {UNKNOWN, UNSURE} & set(claim) else unsure()
-    if wrong:
+        raise said.verdict_without(right)
+    if said.wrong:
         raise EVERYTHING if BREAK in claim or UNKNOWN not in claim and len(claim) > 2 else unsure()
-    doubts = any(isinstance(word.meaning, Mistake) and not word.negated for word in said[cut:])
-    if doubts or right in denied or claim.count(UNKNOWN) > MAX_UNKNOWN:
+    if said.has_wrong_reason or right in said.denied or claim.count(UNKNOWN) > MAX_UNKNOWN:
         raise unsure()
+
+
+class _Sentence:
+    """What an answer claims and denies, apart from any reason that it goes on to give."""
+
+    def __init__(self, words: list[Word]) -> None:
+        cut = next((place for place, word in enumerate(words) if place and word.meaning == REASON), len(words))
+        self.claim = [word.meaning for word in words[:cut] if not word.negated]
+        self.denied = [word.meaning for word in words[:cut] if word.negated]
+        self.wrong = [meaning for meaning in self.claim if isinstance(meaning, Mistake)]
+        self.reason = words[cut:]
+
+    @property
+    def has_wrong_reason(self) -> bool:
+        return any(isinstance(word.meaning, Mistake) and not word.negated for word in self.reason)
+
+    def verdict_without(self, right: str) -> Exception:
+        if UNSURE not in self.claim and self.wrong and not any(word.meaning == right for word in self.reason):
+            return self.wrong[0]
+        return NEGATED if self.denied and not {UNKNOWN, UNSURE} & set(self.claim) else unsure()
 
 
 def _tokens(answer: Any) -> list[str]:

@@ -72,12 +72,8 @@ class _Packer(_Walk):
             return bool(item)
         if isinstance(item, str):
             return str.__str__(item)
-        if isinstance(item, numbers.Integral):
-            if int(item).bit_length() > MAX_BITS:
-                raise TooLarge
-            return int(item)
         if isinstance(item, numbers.Number) and not isinstance(item, complex):
-            return float(item)  # type: ignore[arg-type]
+            return _number(item)
         if self.np and isinstance(item, self.np.ndarray):
             return self._array(item)
         return self._table(item) or self._container(item) or self._object(item)
@@ -112,6 +108,14 @@ class _Packer(_Walk):
         if not isinstance(item, type) and hasattr(item, "get_params"):
             return ["estimator", type(item).__name__, self.visit(item.get_params(deep=False)), _is_fitted(item)]
         return ["opaque", type(item).__name__]
+
+
+def _number(item: Any) -> int | float:
+    if not isinstance(item, numbers.Integral):
+        return float(item)
+    if int(item).bit_length() > MAX_BITS:
+        raise TooLarge
+    return int(item)
 
 
 def _is_fitted(estimator: Any) -> bool:

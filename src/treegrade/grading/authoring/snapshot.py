@@ -13,8 +13,7 @@ def snapshot(variables: dict[str, Any]) -> Callable[[], None]:
         changeable = {
             name: value
             for name, value in values.items()
-            if not name.startswith("_")
-            and name not in ("In", "Out")
+            if name not in ("In", "Out")
             and not isinstance(value, type)
             and any(hasattr(type(value), method) for method in ("__setitem__", "add", "fit", "randint"))
         }
@@ -23,7 +22,9 @@ def snapshot(variables: dict[str, Any]) -> Callable[[], None]:
         except (TypeError, copy.Error):
             return dict(values)
 
-    saved, files = copied(variables), set(Path().rglob("*"))
+    # Names with an underscore are left alone: they hold IPython's state, and this function's result.
+    saved = copied({name: value for name, value in variables.items() if not name.startswith("_")})
+    files = set(Path().rglob("*"))
 
     def restore() -> None:
         for name in [name for name in variables if name not in saved and not name.startswith("_")]:

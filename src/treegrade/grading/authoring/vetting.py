@@ -1,8 +1,11 @@
 """What must hold before an assignment is released: the solution passes, and the blank and wrong samples do not."""
 
+from itertools import islice
+
 from treegrade.errors import UserError
 from treegrade.grading.authoring import samples
-from treegrade.grading.authoring.trial import NAMES, Trial
+from treegrade.grading.authoring.samples import Answer
+from treegrade.grading.authoring.trial import NAMES, Sample, Trial
 from treegrade.grading.course import database as tables
 from treegrade.grading.course.assignment import SAMPLES_FILE, Assignment, digest, read_notebook
 from treegrade.grading.course.folder import Course
@@ -92,26 +95,37 @@ def _try_names(course: Course, assignment: Assignment, solved: Work) -> None:
 
 def _try_samples(course: Course, assignment: Assignment, solved: Work) -> list[str]:
     trial, answers = Trial(assignment, solved), samples.read(course.root, assignment.name)
-    file = f"{FOLDER}/{assignment.name}/{SAMPLES_FILE}"
-    cells = {cell for master in assignment.masters.values() for cell in master.sources}
-    named = dict.fromkeys([*answers, *(answer.test for own in answers.values() for answer in own if answer.test)])
-    unknown = [f"{file} has samples for {cell}, but no cell has that id" for cell in named if cell not in cells]
+    warnings = [
+        f"{_samples_file(assignment)} has samples for {cell}, but no cell has that id"
+        for cell in _unknown_cells(assignment, answers)
+    ]
+    doubts = (_doubt(course, trial, sample) for sample in trial.suspects(trial.samples(answers), NAMES[0]))
+    return warnings + list(islice(filter(None, doubts), MOST_REPORTED))
+
+
+def _samples_file(assignment: Assignment) -> str:
+    return f"{FOLDER}/{assignment.name}/{SAMPLES_FILE}"
+
+
+def _unknown_cells(assignment: Assignment, answers: dict[str, list[Answer]]) -> list[str]:
+    named = {*answers, *(answer.test for own in answers.values() for answer in own if answer.test)}
+    return sorted(named - {cell for master in assignment.masters.values() for cell in master.sources})
+
+
+def _doubt(course: Course, trial: Trial, sample: Sample) -> str | None:
+    """What to tell the instructor about this sample, if anything. Raises if a check lets a wrong answer through."""
+    assignment, found = trial.assignment, trial.grade_sample(sample, NAMES[0])
+    if sample.fits(found):
+        return None
     tests = [question for question in assignment.questions if not question.written]
-    warnings: list[str] = []
-    for sample in trial.suspects(trial.samples(answers), NAMES[0]):
-        if len(warnings) == MOST_REPORTED:
-            return [*unknown, *warnings, f"{file}: later samples were not looked into"]
-        if sample.fits(found := trial.grade_sample(sample, NAMES[0])):
-            continue
-        is_adapted = _only_questions_changed(course, assignment, tests.index(sample.question))
-        if is_adapted and found.mistake and found.mistake == sample.answer.mistake:
-            continue  # Its share of the points often follows from the constants.
-        if sample.passes_wrongly(found):
-            # A typed number or letter can be right for one name by chance.
-            if not all(sample.passes_wrongly(trial.grade_sample(sample, name)) for name in NAMES[1:]):
-                continue
-            if not is_adapted:
-                advice = "Make the check catch it or, if that answer is right, correct the sample."
-                raise _refusal(course, assignment, f"in {file}, {sample.describe(found)}. {advice}")
-        warnings.append(f"{file}: {sample.describe(found)}")
-    return unknown + warnings
+    is_adapted = _only_questions_changed(course, assignment, tests.index(sample.question))
+    if is_adapted and found.mistake and found.mistake == sample.answer.mistake:
+        return None  # Its share of the points often follows from the constants.
+    if sample.passes_wrongly(found):
+        # A typed number or letter can be right for one name by chance.
+        if not all(sample.passes_wrongly(trial.grade_sample(sample, name)) for name in NAMES[1:]):
+            return None
+        if not is_adapted:
+            advice = "Make the check catch it or, if that answer is right, correct the sample."
+            raise _refusal(course, assignment, f"in {_samples_file(assignment)}, {sample.describe(found)}. {advice}")
+    return f"{_samples_file(assignment)}: {sample.describe(found)}"

@@ -30,19 +30,31 @@ class StatePoints(NbGraderPreprocessor):
 
 def state_points(notebook: NotebookNode) -> None:
     cells = notebook.cells
-    graded = {
-        at: float(c.metadata.nbgrader.get("points", 0)) for at, c in enumerate(cells) if is_grade(c) or is_task(c)
-    }
+    graded = {at: _points(cell) for at, cell in enumerate(cells) if is_grade(cell) or is_task(cell)}
     headings = list(_headings(cells))
     for place, heading in reversed(list(enumerate(headings))):  # Backwards, so that an edit moves no earlier match.
-        peers = [later for later in headings[place + 1 :] if later.level <= heading.level]
-        # Its section ends at the next heading of its rank. Some authors mean the next one that states points.
-        ends = [next((peer.at for peer in each), len(cells)) for each in (peers, [p for p in peers if p.stated])]
-        strict, loose = ([points for at, points in graded.items() if heading.at <= at < end] for end in ends)
-        if heading.stated and strict and float(heading.stated["number"]) != round(sum(loose), 4):
-            _correct(cells[heading.at], heading.stated, sum(strict))
-    if graded and cells[0].cell_type == "markdown" and (stated := _IN_OPENING.search(cells[0].source)):
-        _correct(cells[0], stated, sum(graded.values()))
+        if heading.stated:
+            peers = [later for later in headings[place + 1 :] if later.level <= heading.level]
+            # Its section ends at the next heading of its rank. Some authors mean the next one that states points.
+            strict = _section(graded, heading, peers)
+            loose = _section(graded, heading, [peer for peer in peers if peer.stated])
+            if strict and float(heading.stated["number"]) != round(sum(loose), 4):
+                _correct(cells[heading.at], heading.stated, sum(strict))
+    if graded:
+        _state_total(cells[0], sum(graded.values()))
+
+
+def _points(cell: NotebookNode) -> float:
+    return float(cell.metadata.nbgrader.get("points", 0))
+
+
+def _section(graded: dict[int, float], heading: _Heading, ends: list[_Heading]) -> list[float]:
+    return [points for at, points in graded.items() if at >= heading.at and (not ends or at < ends[0].at)]
+
+
+def _state_total(opening: NotebookNode, total: float) -> None:
+    if opening.cell_type == "markdown" and (stated := _IN_OPENING.search(opening.source)):
+        _correct(opening, stated, total)
 
 
 def _headings(cells: list[NotebookNode]) -> Iterator[_Heading]:
