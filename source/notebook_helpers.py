@@ -20,6 +20,7 @@ from typing import Any
 # The grader sets this in its kernels' environment, and among the variables of the judge's own run.
 _GRADING = "NBGRADER_EXECUTION" in os.environ or "NBGRADER_EXECUTION" in globals()
 _SHELL = None if _GRADING or "get_ipython" not in globals() else globals()["get_ipython"]()
+_SUIT_EVERY_NAME: set[str] = globals().get("_SUIT_EVERY_NAME", set())  # Answers that need no redoing.
 
 # The first pattern that fits "ErrorType: message" gives the advice.
 _ADVICE = {
@@ -103,11 +104,12 @@ def _read_diary() -> dict[str, Any]:
 
 def _note(name: str, variables: Any) -> dict[str, str]:
     """Record these variables as answers given under `name`. Returns those that still date from another name."""
-    if not _SHELL:
+    if not (_SHELL and _own_data):
         return {}
     answers, stale = _read_diary()["answers"], {}
     for variable in variables:
-        if not callable(value := globals().get(variable)) and not is_empty(variable):
+        value = globals().get(variable)
+        if not (callable(value) or is_empty(variable) or variable in _SUIT_EVERY_NAME):
             digest = hashlib.sha256(ascii(value).encode()).hexdigest()[:16]
             if answers.get(variable, [""])[0] != digest:
                 answers[variable] = [digest, name]
@@ -135,7 +137,7 @@ def finish_set_up() -> None:
     global SET_UP_FOR
     name, old_name = _typed_name(), _read_diary()["name"]
     print(f"Notebook ready for {name}.")
-    if _own_data and old_name and _fold(old_name) != _fold(name):
+    if old_name and _fold(old_name) != _fold(name):
         print(
             f'The name was "{old_name}" before. A new name brings new data, so your answers need redoing: '
             "run every cell again and rework them, or put the old name back and run this cell again."
@@ -198,6 +200,8 @@ def _expect_numbers(subject: str, value: Any, count: int, whole: bool = False) -
         raise Slip(f"{subject} is a function that has not been called. Put brackets after its name.")
     if isinstance(value, str):
         raise Slip(f"{subject} is text, but should be {wanted}. Leave out the quotes.")
+    if count == 1 and isinstance(value, tuple) and [*map(type, value)] == [int, int]:
+        raise Slip(f"{subject} should be {wanted}, but is two. Python needs a decimal point, not a comma.")
     if len(members) != count:
         raise Slip(f"{subject} should be {wanted}, but holds {len(members)}. Print it to see what went in.")
     if count > 1:
@@ -304,7 +308,9 @@ def self_check(*variables: str, passed: str = "The form is right.", own_data: bo
             yield
     except Exception as error:
         failure = failure or error
-    stale = _note(SET_UP_FOR, variables) if own_data and _own_data else {}
+    if not own_data:
+        _SUIT_EVERY_NAME.update(variables)
+    stale = _note(SET_UP_FOR, variables)
     if failure and not _SHELL:
         raise failure
     if failure:  # Shown as an error but not raised, so that Run All goes on to the last cell.
@@ -324,5 +330,8 @@ def list_empty_questions(questions: dict[str, list[str]] | None = None, written:
         empty = {title: [*filter(is_empty, variables)] for title, variables in questions.items()}
         lines = [f"  {title}  ({', '.join(variables)})" for title, variables in empty.items() if variables]
         print("Still empty, or not yet run:" if lines else "Every code answer is filled in.", *lines, sep="\n")
+        every = [variable for variables in questions.values() for variable in variables]
+        if stale := _note(SET_UP_FOR, every):
+            print(f"Answered under another name, so check these on your new data: {', '.join(stale)}.")
         if written:
             print("This list cannot see text cells, so look over your written answers to:", *written, sep="\n  ")
