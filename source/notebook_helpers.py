@@ -13,6 +13,7 @@ import re
 import sys
 import traceback
 import unicodedata
+import warnings
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -24,6 +25,7 @@ _SUIT_EVERY_NAME: set[str] = globals().get("_SUIT_EVERY_NAME", set())  # Answers
 
 # The first pattern that fits "ErrorType: message" gives the advice.
 _ADVICE = {
+    "name '(true|false|none)' is not": "Python spells True, False and None with a capital.",
     "^NameError": "Check its spelling, put quotes round it if it is a word, or first run the cell that sets it.",
     "^(Indentation|Tab)Error": "Indent the lines inside a `def`, `if` or `for` by four spaces, and no others.",
     "^SyntaxError": "Look there for a missing bracket, quote, comma or colon.",
@@ -41,6 +43,7 @@ _ADVICE = {
     "inconsistent numbers of samples|Number of labels": "Pair each X with its own y.",
     "^InvalidParameterError|fits failed": "Give each setting a value that the question lists.",
     "unexpected keyword argument": "Check the spelling of that setting.",
+    "required positional argument": "Give it every argument that the question shows, with commas between.",
     "^KeyError": "Nothing has that name. Check its spelling and capitals.",
     "^IndexError": "Positions count from 0, and stop one short of the length.",
     "": "Correct that, and run the cell again.",
@@ -126,6 +129,7 @@ def start_set_up(title: str, own_data: bool = True) -> None:
     _title, _own_data = title, own_data
     if _SHELL:
         _SHELL.set_custom_exc((Exception, KeyboardInterrupt), _show_error)
+        warnings.filterwarnings("ignore", ".*perhaps you missed a comma")  # The error that follows says it better.
     if not _GRADING and not _fold(globals().get("NAME") or ""):
         raise Slip("Type your name between the quotes in the cell above, run that cell, then run this one again.")
     if _fold(globals().get("SET_UP_FOR", _typed_name())) != _fold(_typed_name()):
