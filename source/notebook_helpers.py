@@ -80,6 +80,8 @@ def _explain(error: BaseException) -> str:
 def _show_error(shell: Any, kind: type, error: BaseException, frames: Any, tb_offset: Any = None) -> None:
     """The error keeps its type in the saved notebook, and `%tb` still shows all of it."""
     sys.last_type, sys.last_value, sys.last_traceback = kind, error, frames
+    if pyplot := sys.modules.get("matplotlib.pyplot"):
+        pyplot.close("all")  # Or a half-drawn figure would follow the message.
     shell._showtraceback(kind, error, [_explain(error)])
 
 

@@ -198,12 +198,26 @@ def check_cure(answer: Any) -> None:
 def check_remedy(answer: Any) -> None:
     said = _without_effects(REMEDY.read(answer))
     meanings = [word.meaning for word in said if not word.negated]
-    turns = _turns(said)
-    if NOT in meanings or not turns:
-        if NOT_A_CONTROL in meanings and UNSURE not in meanings:
-            raise NOT_A_CONTROL
-        raise NEGATED if any(word.negated for word in said) and UNKNOWN not in meanings else unsure()
-    verdicts = [verdict for control, ways in turns for verdict in _verdicts(control, ways)]
+    denies = any(word.negated for word in said)
+    verdicts = [verdict for control, ways in _turns(said) for verdict in _verdicts(control, ways)]
+    if NOT in meanings or not verdicts:
+        raise _names_no_control(meanings, denies)
+    _check_consistent(verdicts, meanings)
+    if "right" in verdicts:
+        return
+    if denies:
+        raise NEGATED
+    raise unsure() if meanings.count(UNKNOWN) > 1 else NO_DIRECTION
+
+
+def _names_no_control(meanings: list[Any], denies: bool) -> Exception:
+    if NOT_A_CONTROL in meanings and UNSURE not in meanings:
+        return NOT_A_CONTROL
+    return NEGATED if denies and UNKNOWN not in meanings else unsure()
+
+
+def _check_consistent(verdicts: list[str], meanings: list[Any]) -> None:
+    """No control may be turned the wrong way, or listed among others in the hope that one is right."""
     if "unsure" in verdicts:
         raise unsure()
     if NOT_A_CONTROL in meanings or {"right", "wrong"} <= set(verdicts):
@@ -212,10 +226,6 @@ def check_remedy(answer: Any) -> None:
         raise WRONG_WAY
     if verdicts.count("unturned") > 1:
         raise EVERYTHING
-    if "right" not in verdicts:
-        if any(word.negated for word in said):
-            raise NEGATED
-        raise unsure() if meanings.count(UNKNOWN) > 1 else NO_DIRECTION
 
 
 def _without_effects(said: list[Word]) -> list[Word]:

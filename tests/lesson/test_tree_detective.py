@@ -100,7 +100,7 @@ def test_the_deep_trees_branch_is_told_in_words_and_the_small_trees_are_drawn_wi
     exec(cells_of("release", "tree_detective")["rules"].source, variables)
     stump, small = ([text.get_text() for text in ax.texts] for ax in variables["fig"].axes)
     plt.close("all")
-    assert {"It is watered weekly?", "yes", "no"} <= set(stump)
-    assert "It lives with a cat?" in small
+    assert {"Watered weekly?", "yes", "no"} <= set(stump)
+    assert "Cat at home?" in small
     assert said[1].startswith("If a plant is") and "_" not in "".join(said)
     assert said[-2] == "Training plants that the rule rests on: 1."

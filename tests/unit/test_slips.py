@@ -8,7 +8,7 @@ from unit.student_kernel import StudentKernel, cells_of
 from treegrade.grading.course.master import is_test
 
 ASSIGNMENTS = sorted(path.parent.name for path in REPOSITORY.glob("release/*/*.ipynb"))
-TOO_EARLY = "Run the name cell and the set-up cell at the top first."
+TOO_EARLY = "Run the name cell and the set-up cell first."
 
 
 @pytest.fixture(scope="module")
@@ -145,3 +145,11 @@ def test_a_source_notebook_runs_where_it_stands(kernel, assignment):
             assert not kernel.errors, (name, shown)
     finally:
         kernel.type(f"os.chdir({str(kernel.home)!r})")
+
+
+def test_a_broken_function_does_not_stop_run_all_in_the_cells_that_show_it_at_work(kernel):
+    kernel.open("impurity", "Ada").type("def gini(*labels):\n    return labels[0].value_counts()")
+    kernel.type("entropy = disagreement = split_impurity = gain = best_split = mse = gini")
+    for name in (name for name, cell in kernel.cells.items() if "\nif answered(" in cell.source):
+        assert "That is a NumPy array" in kernel.run(name).splitlines()[-1], name
+        assert not kernel.stopped

@@ -22,7 +22,7 @@ CLOSING_LIST = "list_empty_questions()"
 # Nothing of ours exists before the set-up, and UsageError is the one error that IPython shows without a traceback.
 GUARD = (
     'if "SET_UP_FOR" not in globals():  # Only a reminder: you can ignore these two lines.\n'
-    '    raise __import__("IPython").core.error.UsageError("Run the name cell and the set-up cell at the top first.")'
+    '    raise __import__("IPython").core.error.UsageError("Run the name cell and the set-up cell first.")'
 )
 
 _SHARED = {
