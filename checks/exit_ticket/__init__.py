@@ -273,11 +273,16 @@ def _verdicts(control: str, ways: list[Word]) -> list[str]:
     numbers = [float(word.text) for word in ways if word.meaning == NUMBER]
     if directions := meanings & {"up", "down"}:
         return ["right" if direction == simpler else "wrong" for direction in directions]
-    if len(numbers) == 2:
-        return ["right" if (numbers[1] < numbers[0]) == (simpler == "down") else "wrong"]
     if numbers:
-        tightens = 1 <= numbers[0] <= 10 if control == "maximum" else numbers[0] not in (0, 1, 2)
-        return ["right" if tightens else "unsure"]
+        return [_verdict_on_values(control, numbers)]
     if "impose" in meanings or ("limit" in meanings and control == "maximum"):
         return ["right"]
     return ["unsure" if meanings else "unturned"]
+
+
+def _verdict_on_values(control: str, numbers: list[float]) -> str:
+    """For "from 10 to 3", or for one value, which must be tighter than the default."""
+    if len(numbers) == 2:
+        return "right" if (numbers[1] < numbers[0]) == (control == "maximum") else "wrong"
+    tightens = 1 <= numbers[0] <= 10 if control == "maximum" else numbers[0] not in (0, 1, 2)
+    return "right" if tightens else "unsure"

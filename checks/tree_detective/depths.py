@@ -12,6 +12,7 @@ from checks.shared.tree_settings import accuracy
 from treegrade import Mistake, all_of, student
 from treegrade.toolkit import COMPUTED, Later, Table, number, read_table, share
 
+HABITUAL_SEEDS = (42, 1)  # A student who types one of these for random_state has still done the experiment.
 TRUE_DEPTH = 2  # Watering and the cat decide a plant's fate. Every further question fits luck.
 
 NOT_THESE_TREES = Mistake(
@@ -93,33 +94,37 @@ def check_results(answer: Any, data: SimpleNamespace) -> None:
     table = _read_results(answer, data)
     if not table:
         raise MISSING_DEPTHS
-    found = np.array(list(table.values()))
-    decimals = 2 if np.allclose(found, found.round(2), rtol=0, atol=COMPUTED) else 3
-
-    def agree(reference: Table, given: np.ndarray = found) -> np.ndarray:
-        return np.abs(given - [reference[depth] for depth in table]) <= 0.5 / 10**decimals + COMPUTED
-
     reference = experiment(data)
-    right = agree(reference)
+    is_right = _agrees(table, reference).all()
     if len(table) < len(data.DEPTHS):
         # The shallow rows are much the same for everyone, so they earn nothing alone.
         given, asked = (sum(depth > TRUE_DEPTH for depth in depths) for depths in (table, data.DEPTHS))
-        raise MISSING_DEPTHS.worth(given / (asked + 1) if right.all() else 0)
-    if right.all() or any(agree(experiment(data, habit)).all() for habit in (42, 1)):
-        return
-    if agree(reference, found[:, ::-1]).all():
-        raise SWAPPED
+        raise MISSING_DEPTHS.worth(given / (asked + 1) if is_right else 0)
+    if not is_right and not any(_agrees(table, experiment(data, habit)).all() for habit in HABITUAL_SEEDS):
+        raise _name_slip(table, reference, data)
+
+
+def _agrees(table: Table, reference: Table) -> np.ndarray:
+    """For each number, whether it is the reference's, to the decimals that the table keeps."""
+    found = np.array(list(table.values()))
+    decimals = 2 if np.allclose(found, found.round(2), rtol=0, atol=COMPUTED) else 3
+    return np.abs(found - [reference[depth] for depth in table]) <= 0.5 / 10**decimals + COMPUTED
+
+
+def _name_slip(table: Table, reference: Table, data: SimpleNamespace) -> Mistake:
+    found, right = np.array(list(table.values())), _agrees(table, reference)
+    if _agrees({depth: scores[::-1] for depth, scores in table.items()}, reference).all():
+        return SWAPPED
     if right[:, 0].all() and (found[:, 0] == found[:, 1]).all():
-        raise SCORED_TWICE
-    if agree(experiment(data, fit_on_test=True))[:, 1].all():
-        raise FITS_ON_TEST
+        return SCORED_TWICE
+    if _agrees(table, experiment(data, fit_on_test=True))[:, 1].all():
+        return FITS_ON_TEST
     if (~right).sum() == 1:
-        raise ONE_SLIP
+        return ONE_SLIP
     # Tied splits fit the training rows equally well, and part ways only on the test rows.
     shallow = np.array(list(table)) <= 5
-    if right[shallow, 0].all() and np.allclose(found, [reference[depth] for depth in table], atol=0.1):
-        raise UNSEEDED
-    raise NOT_THESE_TREES
+    is_near = np.allclose(found, [reference[depth] for depth in table], atol=0.1)
+    return UNSEEDED if right[shallow, 0].all() and is_near else NOT_THESE_TREES
 
 
 def check_ship(last_helpful_depth: Later, ship_depth: Later, results: Later) -> None:

@@ -1,35 +1,15 @@
-"""What holds for the four longer labs: each name keeps its data, and the notebook alone sets each question."""
+"""What holds for the four longer labs: the notebook alone sets each question."""
 
 import contextlib
-import hashlib
 import re
 import shutil
 
 import nbformat
-import numpy as np
 import pytest
 from support import REPOSITORY
 
 from treegrade.grading.authoring.rehearsal import Rehearsal
 from treegrade.grading.course.standalone import make_standalone
-
-NAMES = ["Ada Lovelace", " ADA  lovelace", "Zoë Ōtomo", "李明", *(f"Student {number}" for number in range(20))]
-
-
-@pytest.mark.parametrize(
-    ("lab", "variables", "digest"),
-    [
-        ("tuning", "POOL X_train y_train X_test y_test", "4244e6bfab677063"),
-        ("grow_a_tree", "POOL X_train y_train X_valid y_valid X_again y_again heights", "8b9539d4e0f90ad3"),
-        ("iris_regions", "POOL X_train y_test my_node my_flowers my_matrix", "d9395c3e6fe59c66"),
-    ],
-)
-def test_without_a_term_key_each_name_has_the_data_that_the_first_version_gave_it(lab, variables, digest):
-    rehearsal = Rehearsal(REPOSITORY, lab)
-    values = (getattr(setup, variable) for setup in map(rehearsal.setup, NAMES) for variable in variables.split())
-    text = "".join(repr(np.array(value).tolist()) for value in values)
-    assert hashlib.sha256(text.encode()).hexdigest()[:16] == digest
-
 
 ADAPTED = {
     "tuning": (

@@ -15,6 +15,9 @@ FIRST_RELEASE = {
     "impurity": ("POOL crate smooth bruised n_varieties apples grades days", "26ff0294956aed4a"),
     "terrible_tree": ("POOL X_train y_train X_test y_test wiring", "9b4df0148d0cd36f"),
     "tree_detective": ("POOL X_train y_train X_test y_test limits", "2dcd83d484c8ac51"),
+    "tuning": ("POOL X_train y_train X_test y_test", "58302dc560ae1adf"),
+    "grow_a_tree": ("POOL X_train y_train X_valid y_valid X_again y_again heights", "340c00b92d7f7a52"),
+    "iris_regions": ("POOL X_train y_test my_node my_flowers my_matrix", "0ef2809dbd59169c"),
 }
 
 

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 
 import nbformat
@@ -9,8 +10,11 @@ import pytest
 from nbclient import NotebookClient
 from nbgrader.utils import is_solution
 from support import REPOSITORY, Classroom, nbgrader_command
+from unit.student_kernel import cells_of
 
-from treegrade.grading.course.compile import load
+from treegrade.errors import UserError
+from treegrade.grading.course.compile import compile_source, load
+from treegrade.grading.course.folder import Course
 from treegrade.grading.marking import checks
 from treegrade.grading.marking.pipeline import grade_work
 from treegrade.sandbox import folders
@@ -24,11 +28,38 @@ def automatic_points(assignment):
 
 
 @pytest.mark.parametrize("name", ASSIGNMENTS)
-def test_the_committed_release_is_what_source_compiles_to(unit, name):
-    def contents(folder):
-        return folders.read(folder, 10**8, 100, lambda name: name.startswith("."))
+def test_the_committed_release_is_what_source_compiles_to(compiled, name):
+    course, _ = compiled(name)
+    committed = folders.read(REPOSITORY / "release" / name, 10**8, 100, lambda name: name.startswith("."))
+    assert committed == compile_source(course, name).files, "Run `treegrade release`."
 
-    assert contents(REPOSITORY / "release" / name) == contents(unit.release(name)), "Run `treegrade release`."
+
+@pytest.mark.parametrize("name", ASSIGNMENTS)
+def test_every_notebook_works_in_the_same_way(name):
+    cells = cells_of("release", name)
+    assert cells["how_to_work"].source == (REPOSITORY / "source/how_to_work.md").read_text().strip()
+    assert [*cells][-1] == "still_empty"
+    for cell in cells.values():
+        is_folded = cell.metadata.get("jupyter", {}).get("source_hidden", False)
+        assert is_folded == (cell.metadata.get("cellView") == "form") == cell.source.startswith("# @title "), cell.id
+        assert not re.search(r"%run|\{\{[A-Z]", cell.source), cell.id
+        if is_solution(cell) and cell.cell_type == "code":
+            assert not re.search(r"(?m)^(pass|\s*\.\.\.)", cell.source), f"{cell.id} has a second place to type"
+
+
+def test_nbgraders_own_generate_makes_the_same_release(compiled, tmp_path):
+    root = shutil.copytree(compiled("tree_detective")[0].root, tmp_path / "course")
+    (root / "gradebook").mkdir(exist_ok=True)
+    nbgrader_command(root, "generate_assignment", "tree_detective")
+    path = "release/tree_detective/tree_detective.ipynb"
+    assert (root / path).read_bytes() == (REPOSITORY / path).read_bytes()
+
+
+def test_a_missing_shared_file_is_named(compiled, tmp_path):
+    root = shutil.copytree(compiled("exit_ticket")[0].root, tmp_path / "course")
+    (root / "source/notebook_helpers.py").unlink()
+    with pytest.raises(UserError, match=r"needs .*notebook_helpers\.py, which is missing"):
+        compile_source(Course.open(root), "exit_ticket")
 
 
 @pytest.mark.parametrize("name", ASSIGNMENTS)
