@@ -49,6 +49,7 @@ def test_shares_by_question(shapes):
     assert otto.post("states", shown=list(card.versions)).json["answers"] == {}
     assert "answer" not in otto.post("cards", groups=[list(card.versions)]).json["html"]
     withdraw_marker(shapes.course, "Noor")
+    assert instructor.client.get("/review/ps/left").json == {"left": 5}
     assert instructor.cards() and noor.give(card, marks=1).status_code == 403
 
 
@@ -88,13 +89,15 @@ def test_a_flag_goes_to_the_instructor_whose_mark_then_stands(sums):
 
 
 def test_an_assistant_edits_only_their_own_lines(sums):
-    _, noor, otto = open_tabs(sums)
+    instructor, noor, otto = open_tabs(sums)
     noor.post("rubric", text="Vague.", deduction=0.5)
     otto.post("rubric", text="Well put.")
     edit = {"position": 1, "was": ["Vague.", 0.5], "text": "Too vague.", "deduction": 0.5}
     assert otto.post("rubric", **edit).status_code == 403
     lines = noor.post("rubric", **edit).json["rubric"]["lines"]
     assert [line["text"] for line in lines] == ["Missing: says so", "Too vague.", "Well put."]
+    instructor.give("No idea", add_line=1)
+    assert "only they can change it" in noor.undo().json["error"]
 
 
 @pytest.mark.parametrize("path", ["/review/ps/shares", "/review/ps/credit", "/report/ps"])

@@ -3,7 +3,7 @@ import re
 import pytest
 from marking import MarkingTab, formgrader
 from nbgrader.api import Gradebook
-from support import homework, written
+from support import Classroom, answer, check, homework, written
 
 from treegrade.grading.gradebook.adjustments import Override, Ruling, store_override, store_ruling
 from treegrade.grading.gradebook.manual import given_by
@@ -58,6 +58,13 @@ def test_similar_answers_are_grouped():
             [Line("Missing: a", 0.5), Line("Missing: b", 1.5), Line("rude", 1)],
             "",
         ),
+        (
+            " (2 points):\r\n1 point: a\r\n1 point: b\r\n",
+            [Line("Missing: a", 1), Line("Missing: b", 1)],
+            "(2 points):",
+        ),
+        ("- 2 marks for a reason", [Line("Missing: a reason", 2)], ""),
+        ("Any two:\n- 1: a\n- 1: b\n- 1: c", [], "Any two:\n- 1: a\n- 1: b\n- 1: c"),
         ("- 2: both\n- 1: one", [Line("both", 0, is_level=True), Line("one", 1, is_level=True)], ""),
         ("Any 2 of: a, b.\n\n- 3 rows are enough", [], "Any 2 of: a, b.\n\n- 3 rows are enough"),
     ],
@@ -182,6 +189,23 @@ def test_unknown_words_and_tasks_arrive_with_their_guides(shapes):
     assert "MODEL_KEY" in tab.client.get("/review/ps/part 2/more").text
     notebook = tab.client.get(f"{tab.address}/notebook/{marks['s3'].grade_id}").text
     assert "Data for [name]" in notebook and not re.search("Moss|Wren", task + notebook)
+
+
+def test_two_tests_of_one_cell_are_marked_at_once_and_each_keeps_its_reason(tmp_path):
+    undecided = "from treegrade.judge.verdict import Review\nraise Review"
+    tests = [check(name, 1, "", undecided) for name in ("first", "second")]
+    room = Classroom(tmp_path / "course").create([answer("code", "x = 1"), *tests], files={})
+    room.hand_in("ann", room.blank().set("code", "x = 2"))
+    room.grade()
+    tabs = [open_tab(room, f"hw/{name}") for name in ("first", "second")]
+    seen = [tab.card("x = 2") for tab in tabs]
+    for tab, card, text in zip(tabs, seen, ("Too large.", "Not odd."), strict=True):
+        tab.post("rubric", text=text, deduction=1)
+        assert tab.give(card, add_line=0).status_code == 200
+    tabs[1].give(seen[1], comment="See me.")
+    assert room.results()["ann"].marks["hw", "first"].comment == "Too large.\n\nNot odd.\n\nSee me."
+    tabs[0].give("x = 2", marks=1)
+    assert room.results()["ann"].marks["hw", "second"].comment == "Not odd.\n\nSee me."
 
 
 def test_a_mark_scheme_never_becomes_the_reason(shapes):

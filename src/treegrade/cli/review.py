@@ -21,9 +21,10 @@ def review(assignment: str, port: int | None, no_browser: bool, proxy: str | Non
     course = Course.open()
     name = course.find(assignment)
     work = overview(course, released(course, name))
+    afterwards = f"`treegrade feedback {name}`, `report` or `export`"
     if not work.questions:
         graded_class(course, released(course, name))  # It explains if nothing is graded yet.
-        say(f"No answer in {name} needs a person. Next: `treegrade feedback`, `report` or `export` {name}.")
+        say(f"No answer in {name} needs a person. Next: {afterwards}.")
         return
     say(f"{count(work.waiting, 'answer')} to mark.")
     open_desk(course, f"/review/{name}/", port, no_browser, proxy)
@@ -31,4 +32,4 @@ def review(assignment: str, port: int | None, no_browser: bool, proxy: str | Non
     left = overview(course, released(course, name)).waiting
     say()
     say(f"Your marks are in the gradebook, with {count(left, 'answer')} left to mark.")
-    say(f"Next: `treegrade {'review' if left else 'feedback`, `report` or `export'}` {name}.")
+    say(f"Next: `treegrade review {name}`." if left else f"Next: {afterwards}.")

@@ -1,11 +1,12 @@
 """One question's answers as a marker needs them, read without loading the rest of the class's results."""
 
-from collections.abc import Collection
+from collections import defaultdict
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
 
-from sqlalchemy import Connection, Select, select
+from sqlalchemy import Connection, Row, RowMapping, Select, select
 
 from treegrade.grading.course import database as tables
 from treegrade.grading.course.assignment import Assignment
@@ -13,8 +14,8 @@ from treegrade.grading.course.folder import Course
 from treegrade.grading.course.master import Question
 from treegrade.grading.gradebook import manual
 from treegrade.grading.gradebook.adjustments import read_overrides, read_rulings
-from treegrade.grading.gradebook.manual import ManualGrade, details
-from treegrade.grading.gradebook.results import Grade, read_results
+from treegrade.grading.gradebook.manual import CommentRow, ManualGrade, details
+from treegrade.grading.gradebook.results import Grade, Result, read_results
 from treegrade.grading.marking.marks import STORED_GRADES, AutoGrade
 
 _grades, _own, _records = tables.grades, tables.submitted_notebooks, tables.records
@@ -27,7 +28,7 @@ class Answer:
     manual: ManualGrade
     has_record: bool  # False if plain nbgrader graded it.
     digest: str  # Changes with the answer, its automatic mark and any override.
-    comment_id: str | None  # A test has no comment of its own. It shares its answer cell's, if it has one.
+    comment_row: CommentRow
 
     @property
     def id(self) -> str:
@@ -75,21 +76,38 @@ def read_answers(
         .outerjoin(comments, (comments.c.notebook_id == _own.c.id) & comments.c.cell_id.in_(commented))
         .outerjoin(_records, _records.c.id == _own.c.id)
         .add_columns(details, _grades.c.auto_score, _grades.c.manual_score, _grades.c.needs_manual_grade)
-        .add_columns(comments.c.id.label("comment_id"), comments.c.manual_comment)
+        .add_columns(comments.c.id.label("comment_id"), comments.c.manual_comment, _grades.c.notebook_id)
         .add_columns(_records.c.record[STORED_GRADES, question.id].label("auto_grade"))
     )
     query = _for_a_person(query, question) if ids is None else query.where(_grades.c.id.in_(ids))
     overrides, ruling = read_overrides(db, assignment), read_rulings(db, assignment).get(question.key)
     answers = {}
-    for row in db.execute(query).mappings():
-        student, by_hand = row["student_id"], manual.from_row(row, question.points)
+    rows = db.execute(query).mappings().all()
+    shared = _other_reasons(db, [] if question.written else [row for row in rows if row["manual_comment"]])
+    for row in rows:
+        student = row["student_id"]
+        by_hand, comment_row = manual.from_row(row, question.points, shared[row["notebook_id"]])
         auto_grade = AutoGrade(**row["auto_grade"] or {})
         grade = Grade(question, auto_grade, row["id"], row["auto_score"], by_hand.marks, 0, by_hand.waiting)
         grade.override, grade.ruling = overrides.get((student, *question.key)), ruling
         content = auto_grade.answer_digest or _graded_at(course, assignment, question, student)
         digest = f"{grade.auto} of {question.points} for {content}, {grade.is_decided}"
-        answers[row["id"]] = Answer(student, grade, by_hand, bool(row["auto_grade"]), digest, row["comment_id"])
+        answers[row["id"]] = Answer(student, grade, by_hand, bool(row["auto_grade"]), digest, comment_row)
     return answers
+
+
+def _other_reasons(db: Connection, rows: list[RowMapping]) -> dict[str, list[str]]:
+    """By submitted notebook, what the rubrics of its other questions say."""
+    query = (
+        select(_grades.c.notebook_id, details.c.reasons)
+        .join(details, details.c.grade_id == _grades.c.id)
+        .where(_grades.c.notebook_id.in_({row["notebook_id"] for row in rows}))
+        .where(_grades.c.id.not_in({row["id"] for row in rows}))
+    )
+    found: dict[str, list[str]] = defaultdict(list)
+    for row in db.execute(query):
+        found[row.notebook_id] += row.reasons
+    return found
 
 
 def _graded_at(course: Course, assignment: str, question: Question, student: str) -> int:
@@ -103,19 +121,22 @@ def overview(course: Course, assignment: Assignment) -> Overview:
     with course.read() as db:
         notebooks = db.execute(_notebook_rows(assignment.name)).all()
         entries = _entries(db, assignment)
-    recorded = {notebook.student_id for notebook in notebooks if notebook.held is not None}
-    doubtful = {notebook.student_id for notebook in notebooks if notebook.held}
-    # A test that waits and has no record is one that `nbgrader autograde` did not finish.
-    held = {
-        entry.student
-        for question, own in entries.items()
-        for entry in own.values()
-        if entry.waiting and (entry.student in doubtful or not (question.written or entry.student in recorded))
-    }
+    held = _held(notebooks, entries)
     left_out = held | set(course.directory.student_id_exclude.split(","))
     kept = {question: [e for e in own.values() if e.student not in left_out] for question, own in entries.items()}
     typed_names = {notebook.name for notebook in notebooks if notebook.name}
     return Overview({question: own for question, own in kept.items() if own}, held, typed_names)
+
+
+def _held(notebooks: Sequence[Row[Any]], entries: dict[Question, dict[str, Entry]]) -> set[str]:
+    """Work stays held while any of it waits. So does a test with no record: `nbgrader autograde` did not finish it."""
+    recorded = {notebook.student_id for notebook in notebooks if notebook.held is not None}
+    doubtful = {notebook.student_id for notebook in notebooks if notebook.held}
+    held = set()
+    for question, own in entries.items():
+        waiting = {entry.student for entry in own.values() if entry.waiting}
+        held |= waiting & doubtful if question.written else waiting - (recorded - doubtful)
+    return held
 
 
 def graded_assignments(course: Course) -> list[str]:
@@ -125,7 +146,7 @@ def graded_assignments(course: Course) -> list[str]:
 
 
 def _entries(db: Connection, assignment: Assignment) -> dict[Question, dict[str, Entry]]:
-    """By student. Where the instructor has fixed a score there is nothing to mark, unless the answer has changed."""
+    """By student, without the questions whose scores the instructor has fixed."""
     waiting = _grades.c.needs_manual_grade | (_grades.c.auto_score.is_(None) & _grades.c.manual_score.is_(None))
     decided = {key for key, ruling in read_rulings(db, assignment.name).items() if ruling.remedy != "bonus"}
     found: dict[Question, dict[str, Entry]] = {}
@@ -133,14 +154,19 @@ def _entries(db: Connection, assignment: Assignment) -> dict[Question, dict[str,
         query = _grade_rows(assignment.name, question).add_columns(waiting.label("waiting"), details.c.flag)
         rows = db.execute(_for_a_person(query, question))
         found[question] = {row.student_id: Entry(row.id, row.student_id, row.waiting, bool(row.flag)) for row in rows}
-    overridden = {student for student, _, _ in read_overrides(db, assignment.name)}
-    for student, result in read_results(db, assignment, overridden).items() if overridden else ():
+    if overridden := {student for student, _, _ in read_overrides(db, assignment.name)}:
+        _follow_overrides(found, read_results(db, assignment, overridden))
+    return found
+
+
+def _follow_overrides(found: dict[Question, dict[str, Entry]], results: dict[str, Result]) -> None:
+    """An override leaves nothing to mark, unless the answer has changed since."""
+    for student, result in results.items():
         for grade in (grade for grade in result.marks.values() if grade.override and grade.question in found):
             before = found[grade.question].pop(student, None)
             if not grade.is_decided and (before or grade.waiting):
                 flagged = bool(before and before.flagged)
                 found[grade.question][student] = Entry(grade.grade_id, student, grade.waiting, flagged)
-    return found
 
 
 def _notebook_rows(assignment: str) -> Select[Any]:

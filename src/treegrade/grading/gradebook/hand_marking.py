@@ -71,7 +71,7 @@ class HandMarking:
         versions = {key: after[key].version(answers[key].digest) for key in changed}
         return Change({key: answers[key].manual for key in changed}, versions)
 
-    def edit_rubric(self, edit: Callable[[Rubric], Rubric]) -> Change:
+    def edit_rubric(self, edit: Callable[[Rubric], Rubric], marker: str) -> Change:
         """Everyone who has a line that changed gets its new words, and the mark that now follows."""
         with self.course.db.begin() as db:
             before = self._rubric(db)
@@ -85,14 +85,16 @@ class HandMarking:
                 if grade != answers[key].manual
                 or grade.reasons(self.question, after) != answers[key].manual.reasons(self.question, before)
             }
+            if marker != INSTRUCTOR and any(grade.marker == INSTRUCTOR for grade in affected.values()):
+                raise UserError("The instructor has given this line too, so only they can change it.")
             self._write(db, after, answers, affected)
         return Change(rubrics=(before, after))
 
-    def undo(self, change: Change) -> list[str]:
+    def undo(self, change: Change, marker: str) -> list[str]:
         """Returns the answers that it put back. Those that someone has changed since stay as they are."""
         if change.rubrics:
             before, after = change.rubrics
-            self.edit_rubric(lambda current: _reverted(current, before, after))
+            self.edit_rubric(lambda current: _reverted(current, before, after), marker)
             return []
         with self.course.db.begin() as db:
             current, answers = self._rubric(db), self._unchanged(db, change.versions)
@@ -111,7 +113,7 @@ class HandMarking:
     ) -> None:
         # From the first mark on, lines must keep their positions, whatever becomes of the source notebook.
         rubric.store(db, self.assignment, self.question, current)
-        manual.write(db, self.question, current, wanted, {key: answers[key].comment_id for key in wanted})
+        manual.write(db, self.question, current, wanted, {key: answers[key].comment_row for key in wanted})
 
 
 def _check(edit: Edit, current: Rubric) -> None:

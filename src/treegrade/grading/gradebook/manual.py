@@ -5,7 +5,7 @@ import math
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
-from typing import Any
+from typing import Any, NamedTuple
 
 from sqlalchemy import (
     JSON,
@@ -77,23 +77,25 @@ class ManualGrade:
         return texts if texts or self.comment else [last_resort(question)]
 
 
-def from_row(row: RowMapping, points: float) -> ManualGrade:
+class CommentRow(NamedTuple):
+    """Where a question's comment is kept. A test has none of its own, and shares its answer cell's if it has one."""
+
+    id: str | None
+    others: tuple[str, ...] = ()  # The paragraphs in it that came from the rubrics of other tests of that cell.
+
+
+def from_row(row: RowMapping, points: float, other_reasons: list[str]) -> tuple[ManualGrade, CommentRow]:
     """`row` has the columns of `details`, and nbgrader's for the grade and its comment."""
     marks = row["manual_score"]
-    ours: Mapping[Any, Any] = row if is_same_mark(marks, row["share"], points) else {}
-    whole = row["manual_comment"] or ours.get("comment") or ""
-    own = _without(whole, ours.get("reasons") or []) if ours else None
-    return ManualGrade(
-        marks,
-        waiting=bool(row["needs_manual_grade"]) or (marks is None and row["auto_score"] is None),
-        typed=marks is not None and (own is None or bool(ours["typed"])),
-        lines=() if own is None else tuple(ours["lines"] or ()),
-        comment=whole if own is None else own,
-        marker=ours.get("marker") or "",
-        given_at=ours.get("given_at"),
-        flag=row["flag"] or "",
-        flagged_by=row["flagged_by"] or "",
-    )
+    waiting = bool(row["needs_manual_grade"]) or (marks is None and row["auto_score"] is None)
+    grade = ManualGrade(marks, waiting, marks is not None, flag=row["flag"] or "", flagged_by=row["flagged_by"] or "")
+    comment, own_reasons = row["manual_comment"] or "", []
+    if row["grade_id"] and is_same_mark(marks, row["share"], points):
+        grade, comment = replace(grade, marker=row["marker"], given_at=row["given_at"]), comment or row["comment"] or ""
+        if all(_has_paragraph(comment, reason) for reason in row["reasons"]):  # Unless edited in Formgrader.
+            grade, own_reasons = replace(grade, typed=row["typed"], lines=tuple(row["lines"])), row["reasons"]
+    others = tuple(reason for reason in other_reasons if _has_paragraph(comment, reason))
+    return replace(grade, comment=_without(comment, [*own_reasons, *others])), CommentRow(row["comment_id"], others)
 
 
 def is_same_mark(marks: float | None, share: float | None, points: float) -> bool:
@@ -102,15 +104,18 @@ def is_same_mark(marks: float | None, share: float | None, points: float) -> boo
     return math.isclose(marks, share * points, abs_tol=1e-3)
 
 
-def _without(comment: str, reasons: list[str]) -> str | None:
-    """None if one of the reasons has been changed or taken out."""
-    padded = "\n\n" + comment.replace("\r\n", "\n").strip() + "\n\n"
-    for reason in reasons:
-        before, found, after = padded.partition(f"\n\n{reason}\n\n")
-        if not found:
-            return None
-        padded = f"{before}\n\n{after}"
-    return padded.strip()
+def _padded(text: str) -> str:
+    return "\n\n" + text.replace("\r\n", "\n").strip() + "\n\n"
+
+
+def _has_paragraph(comment: str, paragraph: str) -> bool:
+    return _padded(paragraph) in _padded(comment)
+
+
+def _without(comment: str, paragraphs: list[str]) -> str:
+    for paragraph in paragraphs:
+        comment = _padded(comment).replace(_padded(paragraph), "\n\n", 1)
+    return comment.strip()
 
 
 def write(
@@ -118,18 +123,18 @@ def write(
     question: Question,
     rubric: Rubric,
     wanted: Mapping[str, ManualGrade],
-    comment_ids: Mapping[str, str | None],
+    comment_rows: Mapping[str, CommentRow],
 ) -> None:
     """Both mappings are by the id of a row in nbgrader's `grade` table."""
     grades, comments, rows = [], [], []
     for grade_id, grade in wanted.items():
-        reasons = grade.reasons(question, rubric)
-        whole = "\n\n".join(filter(None, [*reasons, grade.comment])) or None
+        reasons, place = grade.reasons(question, rubric), comment_rows[grade_id]
+        whole = "\n\n".join(filter(None, [*dict.fromkeys([*place.others, *reasons]), grade.comment])) or None
         grades.append({"own": grade_id, "manual_score": grade.marks, "needs_manual_grade": grade.waiting})
-        if comment_ids[grade_id]:
-            comments.append({"own": comment_ids[grade_id], "manual_comment": whole})
+        if place.id:
+            comments.append({"own": place.id, "manual_comment": whole})
         kept = {name: getattr(grade, name) for name in ("marker", "given_at", "typed", "lines", "flag", "flagged_by")}
-        share, comment = _share(grade.marks, question.points), None if comment_ids[grade_id] else whole
+        share, comment = _share(grade.marks, question.points), None if place.id else whole
         rows.append(kept | {"grade_id": grade_id, "share": share, "reasons": reasons, "comment": comment})
     for table, changes in ((tables.grades, grades), (tables.comments, comments)):
         if changes:

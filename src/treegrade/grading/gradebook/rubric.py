@@ -12,9 +12,10 @@ from treegrade.grading.course.master import Question
 MISSING = "Missing: "  # How the line for one part of an answer begins.
 _NUMBER = r"(?P<marks>[-+−–]?\d*[.,]?\d+)"
 _UNIT = r"(?:points?|marks?|pts?)"
-_BULLET = re.compile(r"^(?=[ \t]{0,1}(?:[-*+]|\d+[.)])[ \t])|\n\s*\n", re.MULTILINE)
-_SCORED = [  # Such as "1 point: text", "(0.5) text" and "text (2 marks)".
-    re.compile(rf"[*(\[]*{_NUMBER} ?{_UNIT}?\**(?::|[)\]]:?| [-–—] )\** *(?P<text>.+)", re.IGNORECASE),
+_ITEM_START = re.compile(rf"^(?= ?(?:[-*+]|\d+[.)])[ \t]|[\d.]+ ?{_UNIT}?:)|\n\s*\n", re.MULTILINE)
+_SCORED = [  # Such as "1 point: text", "(0.5) text", "1 mark for text" and "text (2 marks)".
+    re.compile(rf"[*(\[]*{_NUMBER} ?{_UNIT}?\**(?::|[)\]]:?| [-–—] )\** *(?P<text>.*\w.*)", re.IGNORECASE),
+    re.compile(rf"\**{_NUMBER} {_UNIT}\** for (?P<text>.+)", re.IGNORECASE),
     re.compile(rf"(?P<text>.+?) [(\[]{_NUMBER} ?{_UNIT}[)\]]\.?", re.IGNORECASE),
 ]
 _NOT_ENOUGH = "Your marker found that this does not fully answer the question."
@@ -63,20 +64,28 @@ def last_resort(question: Question) -> str:
 
 def parse(source: str, points: float) -> tuple[Rubric, str]:
     """The rubric that a source notebook spells out, and the rest of that text, which is advice for markers."""
+    scored, advice = _items(source)
+    earned = [marks for marks, _ in scored if marks >= 0]
+    are_too_many = round(sum(earned), 4) > points
+    # "2: both ideas, 1: one of them, 0: neither" are levels to choose from, not parts to add up.
+    are_levels = 0 in earned or (are_too_many and len(set(earned)) == len(earned))
+    if are_too_many and not are_levels:  # As in "any two of these", where a missing part need not cost anything.
+        return Rubric(points, source=source.strip()), source
+    lines = tuple(_line(marks, text, points, are_levels) for marks, text in scored)
+    wanted = [f"- {text}" for marks, text in scored if marks >= (points if are_levels else 0)]
+    return Rubric(points, lines, "\n".join(["For full marks:", *wanted]) if wanted else "", source.strip()), advice
+
+
+def _items(source: str) -> tuple[list[tuple[float, str]], str]:
+    """The items that have marks, and the rest of the text."""
     scored, advice = [], []
-    for item in filter(str.strip, _BULLET.split(source)):
+    for item in filter(str.strip, _ITEM_START.split(source)):
         text = re.sub(r"^([-*+]|\d+[.)]) ", "", " ".join(item.split()))
         if found := next(filter(None, (pattern.fullmatch(text) for pattern in _SCORED)), None):
             scored.append((float(re.sub("[−–]", "-", found["marks"]).replace(",", ".")), found["text"].strip()))
         else:
             advice.append(item.strip())
-    earned = [marks for marks, _ in scored if marks >= 0]
-    # "2: both ideas, 1: one of them, 0: neither" are levels to choose from, not parts to add up.
-    are_levels = 0 in earned or (sum(earned) > points and len(set(earned)) == len(earned) > 1)
-    lines = tuple(_line(marks, text, points, are_levels) for marks, text in scored)
-    wanted = [text for marks, text in scored if marks > 0 and (marks >= points or not are_levels)]
-    reason = "For full marks:\n" + "\n".join(f"- {text}" for text in wanted) if wanted else ""
-    return Rubric(points, lines, reason, source.strip()), "\n\n".join(advice)
+    return scored, "\n\n".join(advice)
 
 
 def _line(marks: float, text: str, points: float, is_level: bool) -> Line:

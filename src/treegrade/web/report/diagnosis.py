@@ -38,14 +38,20 @@ def diagnose(
         return [Diagnosis(prose.text(line).striptags(), UNDERSTOOD, own_cell) for line in lines]
     if auto_grade.mistake == NOT_ANSWERED or (question.written and grade.manual is None and not grade.override):
         return [Diagnosis(NOT_ANSWERED, BLANK, auto_grade.cause or own_cell)]
+    return [_from_test(graded, grade, own_cell)]
+
+
+def _from_test(graded: GradedNotebook, grade: Grade, own_cell: str) -> Diagnosis:
+    question, auto_grade = grade.question, grade.auto_grade
     if question.written or grade.auto is None or (grade.auto >= question.points and not auto_grade.mistake):
-        # A marker's own comment is for one student, and may be praise.
-        return [Diagnosis(NO_LINE, NO_LESSON, own_cell)]
+        # No test found it. A marker's own comment is for one student, and may be praise.
+        return Diagnosis(NO_LINE, NO_LESSON, own_cell)
     if auto_grade.hint or (question.id in graded.master.judged and graded.has_record):
         weight = UNDERSTOOD if auto_grade.reteach else NO_LESSON if auto_grade.mistake == ECHO else FAILED
-        advice = auto_grade.reteach or auto_grade.hint
-        return [Diagnosis(auto_grade.mistake, weight, auto_grade.cause or own_cell, advice)]
-    return [_from_notebook(graded, grade, own_cell)]
+        return Diagnosis(
+            auto_grade.mistake, weight, auto_grade.cause or own_cell, auto_grade.reteach or auto_grade.hint
+        )
+    return _from_notebook(graded, grade, own_cell)
 
 
 def _rubric_lines(grade: Grade, rubric: Rubric, by_hand: HandMarked | None) -> list[str]:

@@ -98,7 +98,7 @@ def edit_rubric(assignment: str, notebook: str, question: str) -> Reply:
     asked = context.question(notebook, question)
     if not (context.user.is_instructor or context.visible(asked)):
         abort(403, "This question is not in your share.")
-    change = context.marking(asked).edit_rubric(_rubric_edit(context))
+    change = context.marking(asked).edit_rubric(_rubric_edit(context), context.user.name)
     _remember(context, asked, change)
     mirror(context.course, context.assignment)
     return _states(context, asked, _ids(_field("shown", list)))
@@ -141,7 +141,7 @@ def undo(assignment: str) -> Reply:
         question = context.question(*earlier.key)
         marking = context.marking(question)
         context.check_share(question, marking.answers(list(change.before)).values())
-        restored += marking.undo(change)
+        restored += marking.undo(change, context.user.name)
     mirror(context.course, context.assignment)
     is_large = len(step) > 1 or len(restored) > MOST  # Then the page is loaded anew.
     first = {"answer": restored[0]} if restored and not is_large else {}

@@ -92,5 +92,5 @@ form.addEventListener("submit", async (event) => {
 function giveNewLine(text) {
   const said = targets().filter((card) => card.state.comment === text);
   if (said.length) change(said, { comment: "" });
-  toggleLine(rubric.lines.length - 1);
+  toggleLine(rubric.lines.findLastIndex((line) => line.text === text));
 }
