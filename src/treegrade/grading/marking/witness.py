@@ -10,9 +10,10 @@ from treegrade.grading.marking import causes, flow
 from treegrade.grading.repair.metadata import CellRun, Failure, cell_metadata
 from treegrade.grading.repair.saved import MAX_TEXT
 
-# Addresses, timings and the names of types: these differ between two runs that did the same.
+# Addresses, timings, paths and the names of types differ between two runs that did the same.
 _INCIDENTAL = re.compile(
-    r"0x[0-9a-fA-F]+|^(CPU times|Wall time).*|\bnp\.\w+|\bdtype[:=] ?\S+|<[\w.]+[^<>\n]*>", re.MULTILINE
+    r"0x[0-9a-fA-F]+|^(CPU times|Wall time).*|(?<!\w)(/|[A-Z]:\\)[^\W\d].*|\bnp\.\w+|\bdtype[:=] ?\S+|<[\w.]+[^<>\n]*>",
+    re.MULTILINE,
 )
 _TOKEN = re.compile(r"-?\d+\.?\d*(?:e[-+]?\d+)?|[^\W\d]\w*")
 # Code whose printing is about the machine or the moment.
