@@ -1,13 +1,17 @@
+import errno
 import io
 import sys
 import time
 import zipfile
+from unittest.mock import Mock
 
 import pytest
 from browser import PATIENCE, signed_in_client
 from bs4 import BeautifulSoup
+from marking import MarkingTab
 from support import Classroom
 
+from treegrade.grading.gradebook import decisions
 from treegrade.grading.gradebook.markers import add_marker
 from treegrade.lms import attempts
 from treegrade.web.app import create_app
@@ -78,7 +82,7 @@ def test_the_next_step_follows_the_week(sums):
 def test_files_that_no_longer_agree_with_the_gradebook_cannot_be_downloaded(sums):
     client, before = desk(sums), returned.uploads(sums.course)
     sums.run("export", "ps")
-    returned.note_prepared(sums.course, "ps", before)
+    returned.note_prepared(sums.course, "ps", before, is_complete=True)
     assert client.get("/assignment/ps/download/ps.csv").text.startswith("student,status")
     assert client.get("/assignment/ps/download/other.csv").status_code == 400
     override(client, sums, "bea", 0, "double_test")  # The score is the same, but the page has a new reason.
@@ -156,3 +160,25 @@ def test_one_command_runs_at_a_time_and_can_be_stopped(sums):
         assert "Grading is still running" in client.post("/assignment/ps/release", headers=JSON).json["error"]
         client.post("/assignment/ps/stop")
         assert finished(client).state == "stopped"
+
+
+@pytest.mark.parametrize(
+    ("error", "message"),
+    [(OSError(errno.ENOSPC, "No space"), "The disk is full"), (KeyError("ours"), "internal error")],
+)
+def test_a_save_that_fails_is_answered_as_a_failure(sums, monkeypatch, error, message):
+    monkeypatch.setattr(decisions, "store_override", Mock(side_effect=error))
+    reply = override(desk(sums), sums, "ada", 1)
+    assert reply.status_code == 500 and message in reply.json["error"]
+
+
+def test_markers_are_not_given_what_the_instructor_has_decided(sums):
+    client = desk(sums)
+    marker = MarkingTab(client.application, add_marker(sums.course, "Noor"))
+    override(client, sums, "dev", 1)
+    assert not any("No idea" in card.text for card in marker.cards(view="all"))
+    sums.hand_in("dev", sums.solved().set("why", "A new thought."))
+    sums.grade()
+    assert marker.give("A new thought.", marks=0.5).status_code == 200
+    assert (sums.results()["dev"].status, sums.results()["dev"].score) == ("graded", 5.5)
+    assert "override of 1 does not count, because the answer has changed" in words(client.get("/student/dev"))

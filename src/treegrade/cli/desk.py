@@ -39,6 +39,8 @@ def open_desk(course: "Course", path: str, port: int | None, no_browser: bool, p
     """Serve the app, open it at `path`, and return when the user stops it."""
     from treegrade.web.app import DESK_PORT, running
 
+    with course.read():  # A gradebook that cannot be opened is better explained here than on every page.
+        pass
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     with contextlib.suppress(KeyboardInterrupt), running(course, port, proxy) as server:
         say("Open this address, and keep it to yourself. Press Ctrl+C here when you are done.")

@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from typing import Any
 
 from flask import Blueprint, Flask, Response, current_app, redirect, request, url_for
-from werkzeug.exceptions import BadRequest, HTTPException
+from werkzeug.exceptions import BadRequest, HTTPException, InternalServerError
 
-from treegrade.errors import UserError
+from treegrade.errors import UserError, explain
 from treegrade.grading.course.folder import Course
 from treegrade.web import desk, report, review
 from treegrade.web.access import Access, for_markers, guard, proxy_origin, signed_in
@@ -30,7 +30,7 @@ def create_app(course: Course, access: Access | None = None, classroom: Blueprin
     app.before_request(guard)
     app.after_request(_add_headers)
     app.register_error_handler(HTTPException, _explain)
-    app.register_error_handler(UserError, lambda error: _explain(BadRequest(str(error))))
+    app.register_error_handler(Exception, _explain_other)
     for blueprint in BLUEPRINTS:
         app.register_blueprint(blueprint)
     if classroom:
@@ -55,6 +55,13 @@ def _add_headers(response: Response) -> Response:
 def _explain(error: HTTPException) -> tuple[Any, int]:
     wants_json = request.is_json or request.accept_mimetypes.best == "application/json"
     return {"error": error.description} if wants_json else render("error.html", error=error), error.code or 500
+
+
+def _explain_other(error: Exception) -> tuple[Any, int]:
+    """A fault of ours goes on to Flask, which prints its traceback and answers 500."""
+    if not (message := explain(error)):
+        raise error
+    return _explain((BadRequest if isinstance(error, UserError) else InternalServerError)(message))
 
 
 @dataclass

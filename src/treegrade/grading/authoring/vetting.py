@@ -27,7 +27,8 @@ def vet(course: Course, assignment: Assignment) -> list[str]:
             raise _refusal(course, assignment, why)
     blank = grade_work(assignment, checks.INSTRUCTOR, checks.blank_work(assignment))
     if (earned := checks.earned_by_blank(assignment, blank)) and assignment.is_judged:
-        raise _refusal(course, assignment, f"the blank earns marks in {'; '.join(earned)}. Make the test fail on it.")
+        advice = "Make the test fail on it. To give everyone a broken question's marks, use `treegrade desk`."
+        raise _refusal(course, assignment, f"the blank earns marks in {'; '.join(earned)}. {advice}")
     warnings = [f"the blank notebook earns marks in {cell}" for cell in earned]
     with course.read() as db:
         tried = tables.setting(db, f"tried/{assignment.name}")

@@ -8,6 +8,7 @@ from treegrade.grading.course import database as tables
 from treegrade.grading.course.assignment import Assignment
 from treegrade.grading.course.folder import Course
 from treegrade.grading.course.master import Question, text_digest
+from treegrade.grading.gradebook.mirror import unmirror
 from treegrade.grading.gradebook.results import read_results, submitted_notebooks
 from treegrade.grading.marking import checks
 from treegrade.grading.marking.marks import STORED_GRADES, AutoGrade
@@ -53,6 +54,7 @@ def hold(question: Question, auto_grade: AutoGrade) -> None:
 def accept(course: Course, assignment: Assignment) -> int:
     """Let the marks stand as the tests gave them. Returns how many that frees."""
     with course.db.begin() as db:
+        unmirror(db, assignment.name)
         tables.put_setting(db, f"accepted/{assignment.name}", tables.setting(db, f"failing/{assignment.name}") or [])
         grades = [grade for result in read_results(db, assignment).values() for grade in result.marks.values()]
         held = [grade for grade in grades if grade.auto_grade.review == SOLUTION_FAILS]

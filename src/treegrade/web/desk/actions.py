@@ -49,7 +49,9 @@ def collect(name: str) -> Reply:
     if not (work or grade_file or course.has_exchange):
         raise UserError("Choose the zip that you downloaded from your LMS, or the students' notebooks.")
     tasks: list[Task] = [["collect", *options, "--", name, *work], ["grade", "--", name]]
-    return _start(Job(name, "collect", "Collecting and grading", tasks, afterwards=folder.cleanup, folder=folder.name))
+    return _start(
+        Job(name, "collect", "Collecting and grading", tasks, afterwards=lambda _: folder.cleanup(), folder=folder.name)
+    )
 
 
 @blueprint.post("/fetch")
@@ -79,7 +81,16 @@ def prepare(name: str) -> Reply:
     if grade_file := _keep_grade_file(name) or returned.kept_grade_file(course, name):
         tasks.append(["export", f"--into={grade_file}", *_values("column"), "--", name])
     offer = partial(returned.note_prepared, course, name, returned.uploads(course))
-    return _start(Job(name, "return", "Preparing the files", tasks, afterwards=offer))
+    return _start(
+        Job(
+            name,
+            "return",
+            "Preparing the files",
+            tasks,
+            afterwards=offer,
+            folder=str(returned.grade_file_folder(course, name)),
+        )
+    )
 
 
 def previews() -> dict[str, tuple[str, list[str]]]:

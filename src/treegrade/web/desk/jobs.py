@@ -17,7 +17,7 @@ from pathlib import Path
 
 from flask import abort, current_app
 
-from treegrade.errors import UserError
+from treegrade.errors import explain
 from treegrade.grading.course.folder import CONFIG, Course
 
 TOKEN_VARIABLE = "TREEGRADE_LMS_TOKEN"
@@ -36,8 +36,8 @@ class Job:
     title: str
     tasks: list[Task]  # The first that fails ends the job.
     token: str = field(default="", repr=False)  # For the LMS. It is forgotten when the job ends.
-    afterwards: Callable[[], object] = lambda: None  # Called however the job ends.
-    folder: str = ""  # Where dropped files are, which means nothing to the reader of a message.
+    afterwards: Callable[[bool], object] = bool  # Called however the job ends, with whether it succeeded.
+    folder: str = ""  # Where dropped files are. Messages name them without it.
     lines: list[str] = field(default_factory=list)
     progress: tuple[int, int] | None = None
     state: str = "running"  # Then "done", "failed" or "stopped".
@@ -51,10 +51,10 @@ class Job:
             try:
                 succeeded = all(not self._is_stopping and self._do(course, task) for task in self.tasks)
             finally:
-                self.afterwards()
-        except (UserError, OSError) as error:
+                self.afterwards(succeeded)
+        except Exception as error:
             succeeded = False
-            self.lines.append(f"Error: {error}")
+            self.lines.append(f"Error: {explain(error) or repr(error)}")
         finally:
             atexit.unregister(self.stop)
             self.token, self.state = "", "done" if succeeded else "stopped" if self._is_stopping else "failed"

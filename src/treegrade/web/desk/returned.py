@@ -36,12 +36,12 @@ def zip_feedback(course: Course, name: str) -> None:
     write_zip(upload_path(course, f"{name}-pages.zip"), pages)
 
 
-def note_prepared(course: Course, name: str, before: dict[str, int]) -> None:
+def note_prepared(course: Course, name: str, before: dict[str, int], is_complete: bool) -> None:
     """Offer the files that have been written since `before`."""
     if files := sorted(file for file, written in uploads(course).items() if before.get(file) != written):
         prepared = {"files": files, "scores": read_state(course, name).digest, "details": _details(course, name)}
         with course.db.begin() as db:
-            put_setting(db, f"prepared/{name}", prepared)
+            put_setting(db, f"prepared/{name}", prepared | {"is_complete": is_complete})
 
 
 def note_sent(course: Course, name: str) -> None:

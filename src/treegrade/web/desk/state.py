@@ -71,13 +71,14 @@ class AssignmentState:
         return self._stage_once_marked()
 
     def _stage_once_marked(self) -> Stage:
-        is_out = self.is_prepared or self.sent == self.digest
+        is_complete = bool(self.prepared and self.prepared.get("is_complete"))
+        is_out = (self.is_prepared and is_complete) or self.sent == self.digest
         name = "Sent" if self.sent == self.digest else "Files ready"
         if (held := self.counts["held"]) and (is_out or not self.counts["graded"]):
             return Stage(name if is_out else "Held", "warn", "grade", f"See to {plural(held, 'held submission')}")
         if is_out:
             return Stage(name, "good", "report", "Read the report")
-        if self.prepared or self.sent:
+        if is_complete or self.sent:
             return Stage("Marks changed", "warn", "return", "Return grades again")
         return Stage("Marked", "", "return", "Return grades")
 

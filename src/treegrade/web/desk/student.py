@@ -36,6 +36,7 @@ from treegrade.web.render import render
 
 # A feedback page has its styles inside it, and runs nothing.
 FEEDBACK_POLICY = "default-src 'none'; style-src 'unsafe-inline'; img-src data:; frame-ancestors 'none'; sandbox"
+UNNAMED = (NOT_ANSWERED, "AssertionError", "Partly right", "Failed the test")  # These say only that marks were lost.
 
 blueprint = Blueprint("student", __name__, url_prefix="/student/<student>")
 
@@ -94,7 +95,7 @@ def recurring_mistakes(work: Iterable[tuple[Assignment, Result]]) -> dict[str, l
     found: dict[str, dict[object, tuple[str, Grade]]] = defaultdict(dict)
     for assignment, result in work:
         for grade in filter(may_have_mistake, result.marks.values() if result.score is not None else ()):
-            if (mistake := grade.auto_grade.mistake) and mistake != NOT_ANSWERED:
+            if (mistake := grade.auto_grade.mistake) and mistake not in UNNAMED:
                 answer = grade.auto_grade.cause or (grade.question.answer_cells or (grade.question.id,))[-1]
                 found[mistake].setdefault((assignment.name, grade.question.notebook, answer), (assignment.name, grade))
     ranked = sorted(found.items(), key=lambda item: -len(item[1]))
