@@ -176,9 +176,11 @@ def test_markers_are_not_given_what_the_instructor_has_decided(sums):
     client = desk(sums)
     marker = MarkingTab(client.application, add_marker(sums.course, "Noor"))
     override(client, sums, "dev", 1)
-    assert not any("No idea" in card.text for card in marker.cards(view="all"))
+    shown = " ".join(card.text for card in marker.cards())
+    assert "Twice as much" in shown and "No idea" not in shown
     sums.hand_in("dev", sums.solved().set("why", "A new thought."))
     sums.grade()
-    assert marker.give("A new thought.", marks=0.5).status_code == 200
+    marker = MarkingTab(create_app(sums.course), add_marker(sums.course, "Otto"))
+    assert marker.give(marker.card("A new thought.", view="todo"), marks=0.5).status_code == 200
     assert (sums.results()["dev"].status, sums.results()["dev"].score) == ("graded", 5.5)
     assert "override of 1 does not count, because the answer has changed" in words(client.get("/student/dev"))
