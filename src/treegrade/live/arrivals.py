@@ -5,8 +5,10 @@ import time
 
 from treegrade.grading.course.assignment import Assignment, digest, ignored
 from treegrade.grading.course.folder import Course
+from treegrade.grading.gradebook.results import work_digest
 from treegrade.grading.repair.submitted import CLUTTER, read_work
-from treegrade.live.journal import HandIn, Journal, identity
+from treegrade.live.journal import Journal
+from treegrade.live.records import HandIn
 from treegrade.lms import attempts
 from treegrade.lms.exchange import from_exchange, handed_in
 from treegrade.lms.filing import Collected
@@ -21,15 +23,15 @@ class ExchangeWatch:
 
     def __init__(self, course: Course, assignment: str) -> None:
         self.course, self.assignment = course, assignment
-        self.glimpsed = self.collected = self.steady = ""
+        self.last_seen = self.collected = self.steady = ""
         self.next_look = 0.0
 
     def has_news(self) -> bool:
         if self.course.has_exchange and time.monotonic() >= self.next_look:
             with contextlib.suppress(OSError):
-                if (stamp := self._stamp()) == self.glimpsed:
+                if (stamp := self._stamp()) == self.last_seen:
                     self.steady = stamp
-                self.glimpsed = stamp
+                self.last_seen = stamp
             self.next_look = time.monotonic() + LOOK_EVERY
         return self.steady != self.collected
 
@@ -49,9 +51,9 @@ class ExchangeWatch:
 class Arrivals:
     def __init__(self, journal: Journal) -> None:
         self.journal, self.course, self.name = journal, journal.course, journal.assignment
-        self.present: dict[str, HandIn] = {}  # What is in each student's folder,
-        self.stamps: dict[str, str] = {}  # as long as the folder looks like this.
-        self.glimpsed: dict[str, str] = {}
+        self.present: dict[str, HandIn] = {}  # What is in each student's folder.
+        self.stamps: dict[str, str] = {}  # How each folder looked when that was noted.
+        self.last_seen: dict[str, str] = {}
         self.changed: set[str] = set()
         self.next_look = 0.0
 
@@ -60,8 +62,8 @@ class Arrivals:
         if (began := time.monotonic()) < self.next_look:
             return
         now = {student: self.stamp(student) for student in {*self.course.handed_in(self.name), *self.stamps}}
-        self.changed = {s for s, stamp in now.items() if stamp == self.glimpsed.get(s) != self.stamps.get(s, "")}
-        self.glimpsed = now
+        self.changed = {s for s, stamp in now.items() if stamp == self.last_seen.get(s) != self.stamps.get(s, "")}
+        self.last_seen = now
         self.next_look = began + max(LOOK_EVERY, 10 * (time.monotonic() - began))
 
     def is_known(self, student: str) -> bool:
@@ -79,12 +81,16 @@ class Arrivals:
         attempts.install(self.course, self.journal.copy(hand_in, student), preferred=True)
         self.present[student], self.stamps[student] = hand_in, self.stamp(student)
 
+    def uninstall(self, student: str) -> None:
+        """What the folder holds is in the journal, and so in attempts/."""
+        folders.remove(self.course.submitted(self.name, student))
+        self.present.pop(student, None)
+        self.stamps[student] = ""
+
     def _hand_in(self, student: str, stamp: str) -> HandIn:
-        work, installed = (
-            read_work(self.course, self.name, student),
-            attempts.installed(self.course, self.name, student),
-        )
-        known, content = self.journal.of(student), identity(work)
+        work = read_work(self.course, self.name, student)
+        installed = attempts.installed(self.course, self.name, student)
+        known, content = list(self.journal.by_copy.get(student, [])), work_digest(work)
         for each in known:
             if each.digest == content and (each.stamp == stamp or each.copies.get(student, 0) == installed):
                 return each
@@ -93,9 +99,9 @@ class Arrivals:
         # `collect` installs only the latest of the attempts that it finds, and the best may be another.
         for attempt in (a for a in attempts.kept(self.course, self.name, student) if a.number not in numbers):
             other = attempt.work()
-            if identity(other) not in contents:
+            if work_digest(other) not in contents:
                 self.journal.add(HandIn(student, [student], copies={student: attempt.number}), other)
-            elif attempt.number == installed and identity(other) == content:
+            elif attempt.number == installed and work_digest(other) == content:
                 found.copies[student] = attempt.number
         self.journal.add(found, work)
         return found

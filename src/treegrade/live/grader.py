@@ -1,4 +1,4 @@
-"""The grading loop of a live lesson: for each student, the hand-in that counts goes to submitted/ and the gradebook.
+"""Keeps an activity's marks up to date: each student's hand-in that counts goes to submitted/ and the gradebook.
 
 The course is locked only for the moments in which those are written. While another command has it, hand-ins are
 still stored, run and ranked.
@@ -6,169 +6,142 @@ still stored, run and ranked.
 
 import contextlib
 import time
+from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 
-from filelock import FileLock, Timeout
-
-from treegrade.errors import UserError
-from treegrade.grading.course.compile import load
-from treegrade.grading.course.folder import Course
 from treegrade.grading.gradebook import late
 from treegrade.grading.gradebook.store import Store
-from treegrade.grading.marking import checks
-from treegrade.grading.marking.pipeline import Outcome, grade_work
+from treegrade.grading.marking.pipeline import Outcome, held
+from treegrade.grading.marking.queue import WorkerDied
 from treegrade.grading.repair.submitted import read_work
-from treegrade.live import ranking
+from treegrade.live import ranking, scores
+from treegrade.live.activity import DEFAULT_CHECKS, Activity
 from treegrade.live.arrivals import Arrivals, ExchangeWatch
-from treegrade.live.journal import HandIn, Journal, journal_folder
-from treegrade.live.lanes import Lanes
+from treegrade.live.journal import Journal
+from treegrade.live.records import NO_BROWSER, HandIn
+from treegrade.live.withdrawal import withdraw
 
-TICK, RETRY = 0.05, 2  # Seconds.
-FIRST_SECONDS = 2.0  # The least that a notebook gets before it is called slow.
-
-
-class _Busy(Exception):
-    """Another command has the course."""
-
-
-def _give_way() -> None:
-    raise _Busy
-
-
-@contextlib.contextmanager
-def grading(course: Course, name: str, warn: Callable[[str], object]) -> Iterator["Grader"]:
-    """Workers fork at once, so enter this before starting threads."""
-    folder = journal_folder(course, name)
-    folder.mkdir(parents=True, exist_ok=True)
-    try:
-        with FileLock(folder / ".lock", timeout=0):
-            grader = Grader(Journal(course, name), warn)
-            try:
-                yield grader
-            finally:
-                grader.lanes.close()
-    except Timeout:
-        raise UserError(f"{name} is already live in another terminal. Use that one, or stop it first.") from None
+RETRY_SECONDS = 2
+WRITE_SECONDS = 0.25  # How long marks are saved before the workers get new jobs.
+MAX_FAILURES = 3
 
 
 class Grader:
     def __init__(self, journal: Journal, warn: Callable[[str], object]) -> None:
-        self.journal, self.course, self.name, self._warn = journal, journal.course, journal.assignment, warn
-        self.warnings: list[str] = []
+        self.journal, self.course, self.name, self.warn = journal, journal.course, journal.assignment, warn
         self.arrivals = Arrivals(journal)
         self.exchange = ExchangeWatch(self.course, self.name)
         self.retry_at = 0.0
-        self._load()
+        self.updates = 0  # Goes up whenever marks in the gradebook may have changed.
+        self.load()
 
-    def _load(self) -> None:
-        """Running the solution shows whether this is a challenge, and loads the judge before the workers fork."""
-        release = self._release_stamp()
-        assignment = load(self.course, self.name)
-        own_solution = checks.solved_work(self.course, assignment)
-        solved = own_solution or checks.blank_work(assignment)
-        solution = grade_work(assignment, checks.INSTRUCTOR, solved)
-        began = time.monotonic()
-        grade_work(assignment, checks.INSTRUCTOR, solved)
-        first_seconds = max(FIRST_SECONDS, 3 * (time.monotonic() - began))
-
-        ranked, failures = ranking.ranked_question(assignment, solution), checks.solution_failures(assignment, solution)
-        if failures and not ranked and any(each.score for each in self.journal.hand_ins):
-            # Taken for an ordinary assignment, it would have each team's best replaced by its latest.
-            raise UserError(f"The solution of {self.name} fails {failures[0]}. Correct it, then release again.")
-        if own_solution and failures:
-            self.warn(f"Your own solution fails {'; '.join(failures)}. Check that before you trust the marks.")
-
-        self.assignment, self.store, self.ranked = assignment, Store(self.course, assignment), ranked
-        self.lanes = Lanes(assignment, first_seconds, self.warn)
-        self.release = release
+    def load(self) -> None:
+        activity = Activity.load(self.course, self.name)
+        if any(each.score and each.score.entry for each in self.journal.hand_ins):
+            activity.check_is_still_challenge()
+        if activity.failures:
+            self.warn(f"Your own solution fails {'; '.join(activity.failures)}. Check that before you trust the marks.")
+        self.store = Store(self.course, activity.assignment)
+        self.activity, self.assignment = activity, activity.assignment
         self.noticed = 0  # How many of the journal's hand-ins.
         self.unscored: dict[int, HandIn] = {}
-        self.unsettled: set[str] = set()  # Students whose folder or marks may be out of date.
+        # Students whose folder or marks may be out of date.
+        self.unsettled = {*self.journal.by_copy, *self.journal.teams_of}
         self.to_run: dict[str, HandIn] = {}  # Students whose marks wait for this hand-in's outcome.
         self.outcomes: dict[int, Outcome] = {}
+        self.slow: set[int] = set()  # Hand-ins, by number, that need more than the first few seconds.
+        self.fatal: set[int] = set()  # Those that kill their worker.
+        self.failures: Counter[int] = Counter()
 
-    def _reload(self) -> None:
-        tests = self.assignment.tests_digest
-        self.lanes.close()
-        self._load()
-        if tests != self.assignment.tests_digest:
-            self.warn(f"{self.name} was released again. Everything is graded with its new tests.")
+    @property
+    def checks(self) -> int:
+        """How many times each student or team may see their mistakes."""
+        chosen = self.journal.controls.checks
+        return (0 if self.activity.is_ticket else DEFAULT_CHECKS) if chosen is None else chosen
 
-    def warn(self, text: str) -> None:
-        if text not in self.warnings:
-            self.warnings.append(text)
-            self._warn(text)
+    def counted(self, student: str) -> HandIn | None:
+        if not (hand_ins := self.journal.of(student)):
+            return None
+        return ranking.best(hand_ins) if self.activity.ranked else hand_ins[-1]
 
-    def counted(self, student: str) -> HandIn:
-        hand_ins = self.journal.of(student)
-        return ranking.best(hand_ins) if self.ranked else hand_ins[-1]
+    def gave_up(self, hand_in: HandIn) -> bool:
+        return self.failures[hand_in.number] >= MAX_FAILURES
 
     @property
     def behind(self) -> set[str]:
         """The students whose marks in the gradebook may yet change. Any thread may ask."""
-        hand_ins = [*self.journal.hand_ins[self.noticed :], *self._waiting()]
-        return self.unsettled.copy() | {s for each in hand_ins if not self.lanes.gave_up(each) for s in each.students}
+        hand_ins = [*self.journal.hand_ins[self.noticed :], *(h for h in self._waiting() if not self.gave_up(h))]
+        return self.unsettled.copy().union(
+            self.journal.affected.copy(), *(self.journal.members(h.team) for h in hand_ins)
+        )
 
     @property
     def ungraded(self) -> list[str]:
         """Those who are behind, and those whose work could not be run."""
-        return sorted(self.behind.union(*(each.students for each in self._waiting())))
+        return sorted(self.behind.union(*(self.journal.members(each.team) for each in self._waiting())))
 
     def _waiting(self) -> list[HandIn]:
         waiting = self.unscored | {each.number: each for each in self.to_run.copy().values()}
         return [waiting[number] for number in sorted(waiting)]
 
-    def step(self) -> None:
-        """Takes a moment at most. Call it over and over."""
+    def runnable(self) -> list[HandIn]:
         self._notice()
-        with self._surviving():
-            self.lanes.start((each for each in self._waiting() if each.number not in self.outcomes), self.journal.work)
-        for hand_in, outcome in self.lanes.finished(TICK):
-            with self._surviving():
-                self._record(hand_in, outcome)
-        self.arrivals.look()
-        if time.monotonic() >= self.retry_at:
-            with contextlib.suppress(_Busy):
-                self._write()
+        return [each for each in self._waiting() if each.number not in self.outcomes and not self.gave_up(each)]
 
     def _notice(self) -> None:
         for hand_in in self.journal.hand_ins[self.noticed :]:
-            if self.ranked and not (hand_in.score and hand_in.score.tests == self.assignment.tests_digest):
+            is_scored = hand_in.score and hand_in.score.tests == self.assignment.tests_digest
+            # A score is for the ranking and the receipt. Other work is run only if the gradebook lacks it.
+            if not is_scored and (self.activity.ranked or hand_in.sender != NO_BROWSER):
                 self.unscored[hand_in.number] = hand_in
-            self.unsettled.update(self.journal.members(hand_in.team))
             self.noticed += 1
+        while self.journal.affected:
+            self.unsettled.add(self.journal.affected[0])
+            self.journal.affected.popleft()
 
-    def _record(self, hand_in: HandIn, outcome: Outcome) -> None:
-        self.unsettled.update(members := self.journal.members(hand_in.team))
-        if self.ranked:
-            hand_in.score = ranking.read_score(self.assignment, self.ranked, outcome)
-            self.journal.save(hand_in)
-            self.unscored.pop(hand_in.number, None)
-        if any(self.counted(student) is hand_in for student in members):
-            self.outcomes[hand_in.number] = outcome
-
-    def _write(self) -> None:
-        collecting = self.exchange.has_news()
-        if not (collecting or self.unsettled or self.arrivals.changed or self.release != self._release_stamp()):
+    def record(self, hand_in: HandIn, result: Outcome | BaseException) -> None:
+        """Take in how a run ended."""
+        if isinstance(result, WorkerDied):
+            self.fatal.add(hand_in.number)
+            result = held(self.assignment, result)
+        if isinstance(result, BaseException):
+            self.failures[hand_in.number] += 1
+            if self.gave_up(hand_in):
+                self.warn(f"The work of {hand_in.students[0]} could not be graded: {result}")
             return
-        with self.course.lock(_give_way):
-            if self.release != self._release_stamp():
-                with self._surviving():
-                    self._reload()
-                return
-            if collecting:
-                with self._surviving():
-                    self._collect()
-            for student in sorted(self.arrivals.changed):
-                with self._surviving():
-                    self._enter(student)
-            self._notice()
-            for student in sorted(self.unsettled):
-                with self._surviving():
-                    self._settle(student)
-            needed = {self.counted(student).number for student in self.unsettled}
-            self.outcomes = {number: self.outcomes[number] for number in needed & self.outcomes.keys()}
+        self.unsettled.update(members := self.journal.members(hand_in.team))
+        hand_in.score = scores.read_score(self.assignment, self.activity.ranked, result)
+        hand_in.score.typed_name = hand_in.score.typed_name or hand_in.typed_name
+        self.journal.save(hand_in)
+        self.unscored.pop(hand_in.number, None)
+        if any(self.counted(student) is hand_in for student in members):
+            self.outcomes[hand_in.number] = result
+
+    def has_changes(self) -> bool:
+        """Whether `write` has anything to do."""
+        self.arrivals.look()
+        self._notice()
+        news = self.exchange.has_news()
+        return time.monotonic() >= self.retry_at and bool(news or self.unsettled or self.arrivals.changed)
+
+    def write(self) -> None:
+        """Call it with the course locked."""
+        if self.exchange.has_news():
+            with self.surviving():
+                self._collect()
+        for student in sorted(self.arrivals.changed):
+            with self.surviving():
+                self._enter(student)
+        self._notice()
+        pause_at = time.monotonic() + WRITE_SECONDS
+        for student in sorted(self.unsettled):
+            with self.surviving():
+                self._settle(student)
+            if student not in self.unsettled and time.monotonic() > pause_at:
+                break
+        needed = {counted.number for student in self.unsettled if (counted := self.counted(student))}
+        self.outcomes = {number: self.outcomes[number] for number in needed & self.outcomes.keys()}
 
     def _collect(self) -> None:
         report = self.exchange.collect(self.assignment)
@@ -182,7 +155,7 @@ class Grader:
             self.warn(f"{student!a} is left alone: {why}.")
             return
         self.arrivals.enter(student)
-        if self.journal.of(student):
+        if student in self.journal.by_copy:
             self.unsettled.add(student)
 
     def _settle(self, student: str) -> None:
@@ -190,41 +163,45 @@ class Grader:
             return  # Something is arriving in the folder. It must be in the journal before anything replaces it.
         self.to_run.pop(student, None)
         counted, present = self.counted(student), self.arrivals.present.get(student)
-        if present and present.number in self.unscored and present.number > counted.number:
-            self.unsettled.remove(student)  # Until its score says whether it stays.
-            return
-        if present is not counted:
+        if not counted:
+            self._withdraw(student)
+        # Newer work that is in the folder stays there until its score says whether it is the best.
+        elif not (present and present.number in self.unscored and present.number > counted.number):
+            self._mark(student, counted)
+        self.updates += 1
+        self.unsettled.remove(student)
+
+    def _withdraw(self, student: str) -> None:
+        if student in self.journal.by_copy:
+            withdraw(self.course, self.name, student)
+            self.arrivals.uninstall(student)
+            self.store.fingerprints.pop(student, None)
+
+    def _mark(self, student: str, counted: HandIn) -> None:
+        if self.arrivals.present.get(student) is not counted:
             self.arrivals.install(counted, student)
             self.store.run_hook("pre", student)
         work = read_work(self.course, self.name, student)
         if self.store.is_done(student, work):
             self.store.update_receipts(student, work)
-        elif counted.number in self.outcomes:
+        elif outcome := self.outcomes.get(counted.number):
             # With the files that were run, so that a change to the folder since then shows as one.
             ran = replace(self.journal.work(counted), receipts=work.receipts)
-            self.store.save(student, ran, outcome := self.outcomes[counted.number])
+            self.store.save(student, ran, outcome, final=counted.number not in self.fatal)
             for record in (record for record in outcome.records.values() if record.held):
                 self.warn(f"{student} is held: {record.held}.")
         else:
             self.to_run[student] = counted
-            self.unsettled.remove(student)
             return
         for line in late.settle(self.course, self.assignment, only=student):
             self.warn(line)
-        self.unsettled.remove(student)
 
     @contextlib.contextmanager
-    def _surviving(self) -> Iterator[None]:
+    def surviving(self) -> Iterator[None]:
         """A full disk or a locked gradebook must not end the lesson. What failed is still to do, and is tried again."""
         try:
             yield
         except Exception as error:
             cause = str(error).partition("\n")[0]
             self.warn(f"Marks cannot be saved just now, and will be tried again: {cause}")
-            self.retry_at = time.monotonic() + RETRY
-
-    def _release_stamp(self) -> int:
-        """`release` swaps in a new folder."""
-        with contextlib.suppress(OSError):
-            return self.course.release(self.name).stat().st_mtime_ns
-        return 0
+            self.retry_at = time.monotonic() + RETRY_SECONDS

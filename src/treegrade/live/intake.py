@@ -1,155 +1,166 @@
-"""Decides whether an upload may be handed in, and under which name. Nothing here runs a notebook."""
+"""Decides whether work from the page may be handed in, and stores it. Nothing here runs a student's code."""
 
-import re
 import time
+from dataclasses import dataclass
+from typing import Any
 
-from werkzeug.utils import secure_filename
-
-from treegrade.errors import Held
-from treegrade.grading.course.assignment import ignored
-from treegrade.grading.repair import submitted
+from treegrade.grading.gradebook.names import is_own
+from treegrade.grading.gradebook.results import work_digest
 from treegrade.grading.repair.submitted import Work
+from treegrade.live import ranking, teams, uploads
+from treegrade.live.attendance import Attendance, Attendee
+from treegrade.live.errors import NeedsConfirmation, NotAccepted
+from treegrade.live.forms.fields import Fields
+from treegrade.live.forms.filling import filled_notebook, read_answers
 from treegrade.live.grader import Grader
-from treegrade.live.journal import HandIn
-from treegrade.lms.people import MAX_ID, Person, person, squashed
-from treegrade.lms.roster import Roster
+from treegrade.live.records import NO_BROWSER, HandIn, Team
+from treegrade.lms.people import squashed
 from treegrade.sandbox.folders import Files
 from treegrade.sandbox.policy import MB
 
-# A class may share one address, so limits are by name and by browser, with a ceiling on the whole lesson.
-UPLOAD_MB, MAX_FILES = 10, 20
-A_MINUTE, MAX_ATTEMPTS = 10, 100
-NAMES_A_BROWSER, MAX_MEMBERS = 10, 8
-MAX_TEAMS, LESSON_MB = 3000, 4000
+# A class may share one address, so limits are by name and by browser, with a ceiling on each activity.
+A_MINUTE, MAX_ATTEMPTS, ACTIVITY_MB = 10, 100, 4000
+NO_UPLOADS = (
+    "Your instructor's computer cannot run students' code safely, so it takes no notebooks. "
+    "Keep yours, and hand it in the way that your instructor says."
+)
 
 
-class Refused(Exception):
-    """In words for the sender."""
-
-    def __init__(self, status: int, why: str) -> None:
-        super().__init__(why)
-        self.status = status
-
-
+@dataclass
 class Intake:
-    def __init__(self, grader: Grader) -> None:
-        self.grader, self.journal, self.course = grader, grader.journal, grader.course
-        self.roster = Roster.load(self.course)
+    """One student, at one browser, in one activity."""
+
+    grader: Grader
+    attendance: Attendance
+    attendee: Attendee
+    browser: str
+
+    def __post_init__(self) -> None:
+        self.journal, self.activity = self.grader.journal, self.grader.activity
 
     @property
-    def has_roster(self) -> bool:
-        return bool(self.roster.enrolled) or not self.grader.store.converter.create_student
+    def key(self) -> str:
+        """Whose work this is: the team's in a challenge, and otherwise the student's."""
+        return (self.activity.ranked and self.journal.team_of(self.attendee.id)) or self.attendee.id
 
-    def accept(self, sender: str, name: str, members: str, files: Files) -> None:
-        self._check_pace(self.journal.by_sender.get(sender, []))
-        work = self._work(files)
-        with self.journal.lock:
-            if self.journal.controls.closed:
-                raise Refused(403, "Handing in has closed. Keep your notebook, and tell your instructor.")
-            hand_in = self._identify(_tidy(name), members)
-            hand_in.sender = sender
-            self._check_claim(hand_in)
-            self._check_room(hand_in)
-            self.journal.add(hand_in, work)
+    @property
+    def team(self) -> Team | None:
+        return self.journal.controls.teams.get(self.key)
 
-    def _work(self, files: Files) -> Work:
-        """Files are stored under names of our own choosing."""
-        if not files:
-            raise Refused(400, "Choose your notebook first. Its name ends in .ipynb.")
-        if len(files) > MAX_FILES:
-            raise Refused(413, f"Send at most {MAX_FILES} files.")
-        masters = self.grader.assignment.masters
-        chosen = submitted.choose(masters.values(), files, self.course.sandbox.notebook_mb)
-        notebooks, attempted = {}, False
-        for title in masters:
-            found = chosen.get(title, Held(f"{title}.ipynb is not among the files"))
-            if isinstance(found, Held):
-                raise Refused(400, f"{found}. Save {title}.ipynb as a notebook, and send it again.")
-            notebooks[f"{title}.ipynb"], attempted = files[found[0]], attempted or found[1].attempted
-        if not attempted:
-            raise Refused(400, "That notebook has no answers in it. Save your work, and send the copy that you saved.")
-        others = {secure_filename(name)[-100:]: content for name, content in files.items()}
-        unwanted = (*submitted.RECEIPTS, *submitted.CLUTTER, "")
-        return Work(
-            notebooks
-            | {
-                name: content
-                for name, content in others.items()
-                if not (name.lower() in unwanted or ignored(self.course, name) or content in notebooks.values())
-                and not name.lower().endswith(".ipynb")
-            }
+    @property
+    def needs_team(self) -> bool:
+        """Not someone who has entered alone, as a journal of format 1 allows."""
+        return (
+            bool(self.activity.ranked) and not self.team and not any(h.sender for h in self.journal.counting(self.key))
         )
 
-    def _identify(self, name: str, members: str) -> HandIn:
-        if not squashed(name) or len(name) > MAX_ID:
-            raise Refused(400, f"Type a name of at most {MAX_ID} characters, with a letter or a digit in it.")
-        if not self.has_roster:
-            someone = self._one_of(self.roster.candidates(name), name) or self.roster.add(person(name))
-            return HandIn(someone.id, [someone.id], name)
-        if not self.grader.ranked:
-            someone = self._enrolled(name)
-            return HandIn(someone.id, [someone.id], someone.name or name)
-        if typed := [line for line in map(_tidy, re.split(r"[\n;]", members)) if line]:
-            team = [each for line in typed[: MAX_MEMBERS + 1] for each in self._listed(line)]
-        elif not (team := self.roster.teams().get(squashed(name), [])):
-            someone = self._enrolled(name, "List your team's members, or hand in under your own name.")
-            if not someone.team:
-                return HandIn(someone.id, [someone.id], someone.name or name)
-            name, team = someone.team, self.roster.teams()[squashed(someone.team)]
-        key, students = f"team/{squashed(name)}", list(dict.fromkeys(each.id for each in team))
-        if typed and len({*students, *self.journal.members(key)}) > MAX_MEMBERS:
-            raise Refused(400, f"A team has at most {MAX_MEMBERS} members.")
-        return HandIn(key, students, name)
+    @property
+    def name(self) -> str:
+        """What a form writes as `NAME`."""
+        return self.team.name if self.team else self.attendee.name
 
-    def _listed(self, line: str) -> list[Person]:
-        """A comma may stand inside one name, or between two."""
-        parts = [line] if self.roster.candidates(line) else line.split(",")
-        return [self._enrolled(part.strip()) for part in parts if part.strip()]
+    @property
+    def hand_ins(self) -> list[HandIn]:
+        """Those whose receipts this browser may see. A name that was freed does not bring its old ones along."""
+        own = self.journal.by_team.get(self.key, [])
+        return [each for each in own if self.team or each.sender in self.attendee.browsers]
 
-    def _enrolled(self, typed: str, advice: str = "Type it as your school has it, or your username.") -> Person:
-        if not self.roster.candidates(typed):  # The instructor may have added them since.
-            self.roster = Roster.load(self.course)
-        fits = [each for each in self.roster.candidates(typed) if each.enrolled or not self.roster.enrolled]
-        if not (someone := self._one_of(fits, typed)):
-            raise Refused(400, f'"{typed[:MAX_ID]}" is not on the class list. {advice}')
-        return someone
+    @property
+    def checks_left(self) -> int:
+        """A notebook that could not be run shows no mistakes, so it costs no check."""
+        own = self.journal.by_team.get(self.key, [])
+        return max(self.grader.checks - sum(h.checked and not (h.score and h.score.held) for h in own), 0)
 
-    def _one_of(self, fits: list[Person], typed: str) -> Person | None:
-        if len(fits) > 1:
-            raise Refused(400, f'"{typed}" fits more than one student. Type your username or e-mail address.')
-        return fits[0] if fits else None
+    def accept_upload(self, files: Files, check: bool, confirmed: bool) -> HandIn:
+        if not self.activity.takes_uploads:
+            raise NotAccepted(NO_UPLOADS, 403)
+        self._check_may_hand_in()
+        work, typed_name = uploads.read(self.grader.course, self.activity.assignment, files)
+        if (is_borrowed := self._is_classmates(typed_name)) and not confirmed:
+            raise NeedsConfirmation(
+                f'The NAME in this notebook is "{typed_name}", which belongs to a classmate or another team. '
+                f"Is it the right file? It would be handed in as the work of {self.name}, "
+                "and your instructor would be told.",
+                {"Hand it in anyway": {"confirmed": "1"}},
+            )
+        return self._store(work, check, typed_name=typed_name, is_borrowed=is_borrowed)
 
-    def _check_claim(self, hand_in: HandIn) -> None:
-        for name in (hand_in.team, *hand_in.students):
-            owner = self.journal.owner(name)
-            # Work that has only just reached submitted/ is not in the journal yet.
-            if owner != hand_in.sender and (owner is not None or self._has_unentered_work(name)):
-                whose = hand_in.label if name == hand_in.team else self.roster.people[name].name or name
-                raise Refused(
-                    409,
-                    f'"{whose}" has already handed in from somewhere else. '
-                    "If that is you, use the same browser, or ask your instructor to free the name.",
-                )
+    def accept_form(self, name: str, fields: Fields, check: bool) -> HandIn:
+        """`name` is the one for which the page was made."""
+        self._check_may_hand_in()
+        if not (self.activity.form and self.activity.preview) or name != self.name:
+            raise NotAccepted("This page is out of date. Reload it, and look over your answers.", 409)
+        form = self.activity.form
+        answers = read_answers(form, self.activity.preview.page(name).options, fields)
+        if not answers:
+            raise NotAccepted("Answer at least one question first.")
+        own_fields = {key: typed for key, typed in fields.items() if key in form.keys}
+        work = filled_notebook(self.activity.assignment, form, name, answers)
+        return self._store(work, check, typed_name=name, fields=own_fields)
 
-    def _has_unentered_work(self, name: str) -> bool:
-        return not self.journal.of(name) and bool(self.grader.arrivals.stamp(name))
+    def _is_classmates(self, typed_name: str) -> bool:
+        if not squashed(typed_name) or squashed(typed_name) == squashed(self.name):
+            return False
+        ours = self.team.members if self.team else [self.attendee.id]
+        with self.attendance.lock:
+            roster = self.attendance.roster
+            # A person's name may be typed loosely. A team's can be anything, and may well resemble one.
+            alike = (
+                each for each in roster.people.values() if not self.team and is_own(typed_name, each.name, each.id)
+            )
+            if meant := {each.id for each in roster.candidates(typed_name) or alike}:
+                return meant.isdisjoint(ours)
+        with self.journal.lock:
+            owner = ranking.name_owners(self.journal).get(squashed(typed_name), self.key)
+        return owner != self.key or teams.team_key(typed_name) in self.journal.controls.teams
 
-    def _check_room(self, hand_in: HandIn) -> None:
-        journal = self.journal
-        own, earlier = journal.by_sender.get(hand_in.sender, []), journal.by_team.get(hand_in.team, [])
-        self._check_pace(own)
-        self._check_pace(earlier)
-        if len({hand_in.team, *(each.team for each in own)}) > NAMES_A_BROWSER:
-            raise Refused(429, f"This browser has handed in under {NAMES_A_BROWSER} names. Use your own.")
-        if sum(each.number > journal.controls.freed.get(hand_in.team, 0) for each in earlier) >= MAX_ATTEMPTS:
-            raise Refused(429, f"You have used all {MAX_ATTEMPTS} attempts. Ask your instructor if you need another.")
-        if journal.size > LESSON_MB * MB or not earlier and len(journal.by_team) >= MAX_TEAMS:
-            raise Refused(507, "This lesson can take no more. Keep your notebook, and tell your instructor.")
+    def _store(self, work: Work, check: bool, **details: Any) -> HandIn:
+        with self.journal.lock:
+            self._check_may_hand_in()
+            last = next(reversed(self.journal.counting(self.key)), None)
+            # After a dropped connection the same work comes again, and must not cost an attempt or a check.
+            repeated = last if last in self.hand_ins and last and last.digest == work_digest(work) else None
+            if check and not self.checks_left and not (repeated and repeated.checked):
+                raise NotAccepted("You have no checks left. You can still hand in.", 429)
+            if repeated:
+                repeated.checked = repeated.checked or check
+                self.journal.save(repeated)
+                return repeated
+            student = self.attendee.id
+            students = [student, *(each for each in self.journal.members(self.key) if each != student)]
+            hand_in = HandIn(self.key, students, self.name, self.browser, by=student, checked=check, **details)
+            self.journal.add(hand_in, work)
+            return hand_in
 
-    def _check_pace(self, hand_ins: list[HandIn]) -> None:
-        if len(hand_ins) >= A_MINUTE and 0 < (wait := hand_ins[-A_MINUTE].time + 60 - time.time()) <= 60:
-            raise Refused(429, f"That makes more than {A_MINUTE} in a minute. Send it again in {wait + 1:.0f} seconds.")
+    def _check_may_hand_in(self) -> None:
+        if self.journal.controls.closed:
+            raise NotAccepted("Handing in has closed. Keep your work, and tell your instructor.", 403)
+        if self.needs_team:
+            raise NotAccepted("Start or join a team first.", 409)
+        check_no_other_work(self.grader, self.attendee)
+        _check_pace(self.journal.by_sender.get(self.browser, []))
+        _check_pace(self.journal.by_team.get(self.key, []))
+        if len(self.journal.since_freed(self.key)) >= MAX_ATTEMPTS:
+            raise NotAccepted(f"You have used all {MAX_ATTEMPTS} attempts. Ask your instructor for more.", 429)
+        if self.journal.size > ACTIVITY_MB * MB:
+            raise NotAccepted("This lesson can take no more. Keep your work, and tell your instructor.", 507)
 
 
-def _tidy(text: str) -> str:
-    return " ".join("".join(c for c in text if c.isprintable() or c.isspace()).split())
+def has_work_from_elsewhere(grader: Grader, student: str) -> bool:
+    """Work that has only just reached submitted/ is not in the journal yet."""
+    if student not in grader.journal.by_copy:
+        return bool(grader.arrivals.stamp(student))
+    return any(first.sender == NO_BROWSER for first in grader.journal.since_freed(student)[:1])
+
+
+def check_no_other_work(grader: Grader, attendee: Attendee) -> None:
+    """Anyone can type a name, so the page does not replace work that came by a way with a login."""
+    if has_work_from_elsewhere(grader, attendee.id):
+        raise NotAccepted(
+            f"{attendee.name} has already handed this in some other way. Ask your instructor to free the name.", 409
+        )
+
+
+def _check_pace(hand_ins: list[HandIn]) -> None:
+    if len(hand_ins) >= A_MINUTE and 0 < (wait := hand_ins[-A_MINUTE].time + 60 - time.time()) <= 60:
+        raise NotAccepted(f"That makes more than {A_MINUTE} in a minute. Send it again in {wait + 1:.0f} seconds.", 429)

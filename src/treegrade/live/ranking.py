@@ -1,43 +1,14 @@
-"""A challenge is an assignment with a test that records the `leaderboard` fact. Lower ranks are better."""
+"""Which of a team's attempts at a challenge is its best, and how the teams rank. Lower ranks are better."""
 
 import math
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any
 
-from treegrade.grading.course.assignment import Assignment
-from treegrade.grading.course.master import Question
-from treegrade.grading.marking.pipeline import Outcome
-from treegrade.judge.verdict import NOT_ANSWERED
-from treegrade.live.journal import HandIn, Journal, Score
-
-FACT = "leaderboard"
-
-
-def ranked_question(assignment: Assignment, solution: Outcome) -> Question | None:
-    return next((q for q in assignment.questions if FACT in solution.records[q.notebook].auto_grades[q.id].facts), None)
-
-
-def read_score(assignment: Assignment, ranked: Question, outcome: Outcome) -> Score:
-    record = outcome.records[ranked.notebook]
-    own = record.auto_grades[ranked.id]
-    auto_grades = [(q, outcome.records[q.notebook].auto_grades[q.id]) for q in assignment.questions]
-    readable = [(q, auto_grade) for q, auto_grade in auto_grades if not outcome.records[q.notebook].held]
-    if record.held:
-        hint = "The notebook could not be run to its end. Restart it, run all cells, and look for one that hangs."
-    elif own.marks is None:
-        hint = "The judge could not decide on this answer. Ask your instructor."
-    else:
-        hint = f"{own.mistake}. {own.hint}" if own.mistake else ""
-    return Score(
-        tests=assignment.tests_digest,
-        entry=own.facts.get(FACT, {}),
-        hint=hint,
-        challenge_marks=own.marks or 0,
-        all_marks=round(sum(q.points if got.marks is None else got.marks for q, got in readable), 4),
-        answered=sum(auto_grade.mistake != NOT_ANSWERED for _, auto_grade in readable),
-        typed_name=record.name,
-    )
+from treegrade.live.journal import Journal
+from treegrade.live.records import HandIn
+from treegrade.lms.people import squashed
 
 
 def rank(hand_in: HandIn) -> float:
@@ -57,34 +28,77 @@ def best(hand_ins: Iterable[HandIn]) -> HandIn:
 
 
 @dataclass
-class Standing:
+class LeaderboardRow:
     team: str
     name: str
     best: HandIn
-    attempts: int
+    is_hidden: bool
     # A later hand-in answers more questions, but does not count because its challenge earns less.
     left_behind: bool
-    place: int | None = None  # None has not qualified.
+    borrowed_name: str  # The NAME of its best attempt, if that gives it another team's data.
+    place: int | None = None  # None has not qualified, or waits for the instructor because of its NAME.
 
     @property
     def entry(self) -> dict[str, Any]:
         return self.best.score.entry if self.best.score else {}
 
 
-def standings(journal: Journal) -> list[Standing]:
-    """Teams of equal rank share a place."""
-    table = [_standing(team, hand_ins) for team, hand_ins in journal.teams().items()]
-    table.sort(key=lambda standing: rank(standing.best))
+def leaderboard(journal: Journal) -> dict[str, LeaderboardRow]:
+    """By team, best first. Teams of equal rank share a place."""
+    with journal.lock:
+        return _leaderboard(journal, journal.version)
+
+
+@lru_cache(maxsize=8)
+def _leaderboard(journal: Journal, version: int) -> dict[str, LeaderboardRow]:
+    owners = name_owners(journal)
+    present = (team for team in journal.by_team if journal.counting(team) and journal.members(team))
+    rows = sorted((_row(journal, team, owners) for team in present), key=lambda row: rank(row.best))
     places: dict[float, int] = {}
-    for place, standing in enumerate(table, 1):
-        if rank(standing.best) < math.inf:
-            standing.place = places.setdefault(rank(standing.best), place)
-    return table
+    for place, row in enumerate((r for r in rows if rank(r.best) < math.inf and not r.borrowed_name), 1):
+        row.place = places.setdefault(rank(row.best), place)
+    return {row.team: row for row in rows}
 
 
-def _standing(team: str, hand_ins: list[HandIn]) -> Standing:
+def name_owners(journal: Journal) -> dict[str, str]:
+    """For each NAME, squashed, the team or student who first handed in work with it."""
+    return {
+        squashed(each.score.typed_name): each.team
+        for each in reversed(journal.hand_ins)
+        if each.score and squashed(each.score.typed_name) and not each.is_borrowed
+        if each.number not in journal.controls.removed and journal.members(each.team)
+    }
+
+
+def borrowed_name(hand_in: HandIn, owners: dict[str, str]) -> str:
+    """Its NAME, if that is someone else's."""
+    typed = hand_in.score.typed_name if hand_in.score else hand_in.typed_name
+    return typed if hand_in.is_borrowed or owners.get(squashed(typed), hand_in.team) != hand_in.team else ""
+
+
+def is_hidden(journal: Journal, team: str) -> bool:
+    """Hiding follows the people and their browsers, or a new team name would undo it."""
+    return not set(journal.controls.hidden).isdisjoint(_identities(journal, team))
+
+
+def set_hidden(journal: Journal, team: str, hidden: bool) -> None:
+    journal.include("hidden", _identities(journal, team), hidden)
+
+
+def _identities(journal: Journal, team: str) -> list[str]:
+    return [team, *journal.members(team), *(each.sender for each in journal.by_team.get(team, []) if each.sender)]
+
+
+def _row(journal: Journal, team: str, owners: dict[str, str]) -> LeaderboardRow:
+    hand_ins = journal.counting(team)
     counted = best(hand_ins)
     then, now = counted.score, hand_ins[-1].score
-    left_behind = bool(then and now and now.answered > then.answered and now.challenge_marks < then.challenge_marks)
-    name = hand_ins[0].label or (then and then.typed_name) or team
-    return Standing(team, name, counted, len(hand_ins), left_behind)
+    typed = then.typed_name if then else ""
+    return LeaderboardRow(
+        team=team,
+        name=hand_ins[0].label or typed or team,
+        best=counted,
+        is_hidden=is_hidden(journal, team),
+        left_behind=bool(then and now and now.answered > then.answered and now.challenge_marks < then.challenge_marks),
+        borrowed_name="" if team in journal.controls.cleared else borrowed_name(counted, owners),
+    )

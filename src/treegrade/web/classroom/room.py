@@ -7,7 +7,6 @@ import psutil
 
 from treegrade.errors import UserError
 
-EVERY_NETWORK = "0.0.0.0"
 # Containers, virtual machines and VPNs, which a student's laptop cannot reach.
 VIRTUAL = (
     "docker",

@@ -1,0 +1,1 @@
+"""Assignments that can be answered on a web page, which is made from the released notebook."""
