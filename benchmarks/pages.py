@@ -127,7 +127,7 @@ def time_marks(page, count=10):
     for _ in range(count):
         start = time.perf_counter()
         page.keyboard.press("f")
-        page.wait_for_function("() => !document.querySelector('.state.muted')")
+        page.locator(".state.muted").wait_for(state="detached")
         waits.append(time.perf_counter() - start)
     print(f"{'giving a mark':24} {waits[0]:6.2f} {'':6} {statistics.median(waits):6.2f}")
     for _ in range(count):

@@ -79,7 +79,7 @@ def parse(source: str, points: float) -> tuple[Rubric, str]:
 def _items(source: str) -> tuple[list[tuple[float, str]], str]:
     """The items that have marks, and the rest of the text."""
     scored, advice = [], []
-    for item in filter(str.strip, _ITEM_START.split(source)):
+    for item in filter(str.strip, _ITEM_START.split("\n".join(source.splitlines()))):
         text = re.sub(r"^([-*+]|\d+[.)]) ", "", " ".join(item.split()))
         if found := next(filter(None, (pattern.fullmatch(text) for pattern in _SCORED)), None):
             scored.append((float(re.sub("[−–]", "-", found["marks"]).replace(",", ".")), found["text"].strip()))

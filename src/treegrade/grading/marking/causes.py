@@ -16,6 +16,7 @@ from treegrade.grading.repair.metadata import Failure, cell_metadata
 from treegrade.judge.crashes import crash
 from treegrade.judge.verdict import NOT_ANSWERED
 
+NEEDS_EARLIER = "Needs an earlier question"
 SYNTAX_ERRORS = ("SyntaxError", "IndentationError", "TabError")
 _UNDEFINED = re.compile(r"name '(\w+)' is not defined")
 _MODULE = re.compile(r"No module named '(\w+)[\w.]*'")
@@ -76,7 +77,7 @@ def describe(cause: Cause, own_cells: Collection[str], seen: str) -> tuple[str, 
     if error == "NotImplementedError" or cell_metadata(cause.cell).get("blank") and is_own:
         return NOT_ANSWERED, "" if is_own else f"{subject} is not answered."
     if is_test(cause.cell):
-        return "Needs an earlier question", f"{subject} is a test that failed. Put that one right first."
+        return NEEDS_EARLIER, f"{subject} is a test that failed. Put that one right first."
     mistake = crash(subject, error, cause.failure["message"], seen)
     return mistake.name, f"{mistake.hint} {_syntax(cause.cell.source) if error in SYNTAX_ERRORS else ''}".strip()
 

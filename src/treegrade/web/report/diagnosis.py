@@ -10,6 +10,7 @@ from treegrade.grading.course.master import Question, grade_id, is_test
 from treegrade.grading.gradebook.manual import HandMarked
 from treegrade.grading.gradebook.results import Grade
 from treegrade.grading.gradebook.rubric import MISSING, Rubric
+from treegrade.grading.marking.causes import NEEDS_EARLIER
 from treegrade.judge.verdict import NOT_ANSWERED
 from treegrade.web import prose
 from treegrade.web.advice import explain
@@ -18,7 +19,6 @@ from treegrade.web.graded_notebook import GradedNotebook, outputs_of
 # How much one student with such a mistake counts towards reteaching it.
 UNDERSTOOD, FAILED, BLANK, NO_LESSON = 1, 0.5, 0.2, 0
 NO_LINE = "Marked down, with no rubric line"
-ECHO = "Needs an earlier question"
 
 
 class Diagnosis(NamedTuple):
@@ -47,7 +47,7 @@ def _from_test(graded: GradedNotebook, grade: Grade, own_cell: str) -> Diagnosis
         # No test found it. A marker's own comment is for one student, and may be praise.
         return Diagnosis(NO_LINE, NO_LESSON, own_cell)
     if auto_grade.hint or (question.id in graded.master.judged and graded.has_record):
-        weight = UNDERSTOOD if auto_grade.reteach else NO_LESSON if auto_grade.mistake == ECHO else FAILED
+        weight = UNDERSTOOD if auto_grade.reteach else NO_LESSON if auto_grade.mistake == NEEDS_EARLIER else FAILED
         return Diagnosis(
             auto_grade.mistake, weight, auto_grade.cause or own_cell, auto_grade.reteach or auto_grade.hint
         )
@@ -69,7 +69,7 @@ def _from_notebook(graded: GradedNotebook, grade: Grade, own_cell: str) -> Diagn
     cause = _earlier_failure(graded.notebook.cells, question, message) if error == "NameError" else None
     if cause is not None:
         if is_test(cause):
-            return Diagnosis(ECHO, NO_LESSON, grade_id(cause))
+            return Diagnosis(NEEDS_EARLIER, NO_LESSON, grade_id(cause))
         (error, message), own_cell = _error(cause), grade_id(cause)
     if error == "NotImplementedError" or not (graded.answer(grade) or graded.covers_notebook(question)):
         return Diagnosis(NOT_ANSWERED, BLANK, own_cell)
