@@ -1,1 +1,1 @@
-"""What people read in a browser: feedback, the class report, review and the live board."""
+"""What people read in a browser: the desk, marking, the classroom, feedback and the class report."""

@@ -14,11 +14,22 @@ from treegrade.grading.course.folder import Course
 from treegrade.web import desk, report, review
 from treegrade.web.access import Access, for_markers, guard, proxy_origin, signed_in
 from treegrade.web.render import STATIC, environment, render
-from treegrade.web.server import EVERY_NETWORK, HEADERS, LOOPBACK, listen, serve
+from treegrade.web.server import EVERY_NETWORK, LOOPBACK, listen, serve
 
 BLUEPRINTS = [*desk.BLUEPRINTS, *review.BLUEPRINTS, report.blueprint]
 DESK_PORT = 8360  # Markers' links name a port, so it is the same from run to run.
 MAX_BODY = 2**20  # A view that takes files raises `request.max_content_length` for itself.
+HEADERS = {
+    "Content-Security-Policy": (
+        "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' data:; connect-src 'self'; "
+        "form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
+    ),
+    "X-Content-Type-Options": "nosniff",
+    "Referrer-Policy": "same-origin",
+    "Cross-Origin-Opener-Policy": "same-origin",
+    "Cross-Origin-Resource-Policy": "same-origin",
+    "Cache-Control": "no-store",
+}
 
 environment.globals.update(signed_in=signed_in, url_for=url_for, request=request, app=current_app)
 
