@@ -1,5 +1,6 @@
 import contextlib
 import signal
+import threading
 import time
 import webbrowser
 from collections.abc import Callable
@@ -38,9 +39,11 @@ def desk(port: int | None, no_browser: bool, proxy: str | None) -> None:
 def open_desk(course: "Course", path: str, port: int | None, no_browser: bool, proxy: str | None) -> None:
     """Serve the app, open it at `path`, and return when the user stops it."""
     from treegrade.web.app import DESK_PORT, running
+    from treegrade.web.desk.state import warm_up
 
     with course.read():  # A gradebook that cannot be opened is better explained here than on every page.
         pass
+    threading.Thread(target=warm_up, args=(course,), daemon=True).start()
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     with contextlib.suppress(KeyboardInterrupt), running(course, port, proxy) as server:
         say("Open this address, and keep it to yourself. Press Ctrl+C here when you are done.")

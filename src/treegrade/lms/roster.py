@@ -15,6 +15,22 @@ from treegrade.lms.people import HANDLES, REPEATED, Person, distinct, plain_key,
 SETTING = "roster"
 
 
+def read_people(course: Course) -> dict[str, Person]:
+    """The remembered roster, and whoever else is in the gradebook or has a folder in submitted/."""
+    with course.read() as db:
+        people = {stored["id"]: Person(**stored) for stored in tables.setting(db, SETTING) or []}
+        for row in db.execute(select(tables.students)):
+            name = " ".join(filter(None, [row.first_name, row.last_name]))
+            keys = {kind: [key] for kind, key in (("email", row.email), ("alias", row.lms_user_id)) if key}
+            known = people.setdefault(row.id, Person(id=row.id))
+            known.name, known.keys = known.name or name, keys | known.keys
+    for name in course.assignments():
+        people |= {student: Person(id=student) for student in course.handed_in(name, besides=people)}
+    for each in people.values():  # An earlier version enrolled the rows of an anonymous worksheet.
+        each.enrolled = each.enrolled and not each.is_anonymous
+    return people
+
+
 class Roster:
     def __init__(self, people: Iterable[Person] = ()) -> None:
         self.people: dict[str, Person] = {}
@@ -26,19 +42,7 @@ class Roster:
 
     @classmethod
     def load(cls, course: Course) -> "Roster":
-        """The remembered roster, and whoever else is in the gradebook or has a folder in submitted/."""
-        with course.read() as db:
-            people = {stored["id"]: Person(**stored) for stored in tables.setting(db, SETTING) or []}
-            for row in db.execute(select(tables.students)):
-                name = " ".join(filter(None, [row.first_name, row.last_name]))
-                keys = {kind: [key] for kind, key in (("email", row.email), ("alias", row.lms_user_id)) if key}
-                known = people.setdefault(row.id, Person(id=row.id))
-                known.name, known.keys = known.name or name, keys | known.keys
-        for student in (student for name in course.assignments() for student in course.handed_in(name)):
-            people.setdefault(student, Person(id=student))
-        for each in people.values():  # An earlier version enrolled the rows of an anonymous worksheet.
-            each.enrolled = each.enrolled and not each.is_anonymous
-        return cls(people.values())
+        return cls(read_people(course).values())
 
     def save(self, course: Course) -> None:
         """Students enter nbgrader's own table too, so that Formgrader names them and absentees show as missing."""

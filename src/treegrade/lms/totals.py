@@ -13,7 +13,7 @@ from treegrade.grading.gradebook.scores import Score
 from treegrade.lms.export import figure, spreadsheet
 from treegrade.lms.handout import upload_path
 from treegrade.lms.people import Person
-from treegrade.lms.roster import Roster
+from treegrade.lms.roster import read_people
 from treegrade.lms.table import as_text
 
 MISSING = Score("missing")
@@ -38,7 +38,7 @@ class _Column:
 
 def write_totals(course: Course, output: Path | None = None) -> tuple[Path, list[str]]:
     """Returns the file, and what needs the instructor's attention. The caller holds the course's lock."""
-    columns, people = [_column(course, name) for name in course.assignments()], Roster.load(course).people
+    columns, people = [_column(course, name) for name in course.assignments()], read_people(course)
     rows = [["student", "name", "section", *(as_text(each.name) for each in columns), "total", "out_of", "not_counted"]]
     for student in sorted({student for column in columns for student in column.scores}):
         rows.append(_row(people.get(student) or Person(id=student), columns))

@@ -4,7 +4,7 @@ import contextlib
 import difflib
 import logging
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from functools import cached_property
 from pathlib import Path
 
@@ -111,10 +111,10 @@ class Course:
         advice = f"Did you mean {near[0]}?" if near else f"Choose from: {', '.join(known)}."
         raise UserError(f"{self.source(name)} is not an assignment. {advice}")
 
-    def handed_in(self, assignment: str) -> list[str]:
-        """The students who have a folder for this assignment in submitted/."""
+    def handed_in(self, assignment: str, besides: Collection[str] = ()) -> list[str]:
+        """The students who have a folder for this assignment in submitted/, without looking for those `besides`."""
         excluded = self.directory.student_id_exclude.split(",")
-        return [student for student in _folders(self.submitted(assignment, "\0")) if student not in excluded]
+        return _folders(self.submitted(assignment, "\0"), {*excluded, *besides})
 
     @property
     def has_exchange(self) -> bool:
@@ -204,7 +204,7 @@ class Course:
             self.sandbox.confine = False
 
 
-def _folders(pattern: Path) -> list[str]:
+def _folders(pattern: Path, besides: Collection[str] = ()) -> list[str]:
     """What stands in place of the NUL in the folders that fit `pattern`. A glob would take three times as long."""
     before, after = str(pattern).split("\0", 1)
     parent, start = os.path.split(before)
@@ -214,4 +214,4 @@ def _folders(pattern: Path) -> list[str]:
     except OSError:
         return []
     names = (entry.removeprefix(start).removesuffix(end) for entry in entries if not entry.startswith("."))
-    return sorted({name for name in names if os.path.isdir(f"{before}{name}{after}")})  # noqa: PTH112
+    return sorted({name for name in names if name not in besides and os.path.isdir(f"{before}{name}{after}")})  # noqa: PTH112

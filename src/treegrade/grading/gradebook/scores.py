@@ -55,11 +55,10 @@ def scores(course: Course, assignment: Assignment) -> dict[str, Score]:
         if unusual := notebooks.keys() - found.keys():
             found |= {student: Score.of(each) for student, each in read_results(db, assignment, unusual).items()}
     folders = _Folders(course, assignment)
-    for student in course.handed_in(assignment.name):
-        if student not in found:
-            found[student] = Score("held", reason=NOT_GRADED)
-        elif any(folders.has_changed(student, row.fingerprint) for row in notebooks[student] if row.fingerprint):
+    for student, rows in notebooks.items():
+        if any(folders.has_changed(student, row.fingerprint) for row in rows if row.fingerprint):
             found[student] = Score("held", reason=CHANGED)
+    found |= dict.fromkeys(course.handed_in(assignment.name, besides=found), Score("held", reason=NOT_GRADED))
     excluded = course.directory.student_id_exclude.split(",")
     return {student: score for student, score in found.items() if student not in excluded}
 
@@ -125,9 +124,10 @@ class _Folders:
         self.marker = str(course.autograded(assignment.name, "\0") / MARKER)
 
     def has_changed(self, student: str, fingerprint: str) -> bool:
+        if not (changed_at := _modified(self.submitted.replace("\0", student))):
+            return False  # The folder is gone, and the marks stand.
         if not (graded := graded_digest(self.assignment, fingerprint)):
             return True
-        changed_at = _modified(self.submitted.replace("\0", student))
         if changed_at < _modified(self.marker.replace("\0", student)):
             return False
         return graded != _work_digest(self.course, self.assignment.name, student, changed_at, fingerprint)

@@ -1,5 +1,6 @@
 """How far an assignment has come, and what to do next."""
 
+import contextlib
 import hashlib
 from collections import Counter
 from dataclasses import dataclass, field
@@ -12,7 +13,7 @@ from treegrade.grading.course.folder import Course
 from treegrade.grading.gradebook.results import submitted_notebooks
 from treegrade.grading.gradebook.scores import Score, scores
 from treegrade.web.marked import released
-from treegrade.web.render import plural
+from treegrade.web.render import environment, plural
 
 
 class Stage(NamedTuple):
@@ -102,3 +103,13 @@ def has_work(course: Course, name: str) -> bool:
     with course.read() as db:
         is_graded = db.scalar(submitted_notebooks(name).limit(1))
     return bool(is_graded or course.handed_in(name))
+
+
+def warm_up(course: Course) -> None:
+    """Load what the first page needs while the browser is still opening."""
+    for template in environment.list_templates(filter_func=lambda name: name.startswith("desk/")):
+        environment.get_template(template)
+    for name in course.assignments():
+        with contextlib.suppress(UserError):  # The page will say it.
+            if has_work(course, name):
+                released(course, name)

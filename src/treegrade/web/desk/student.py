@@ -21,7 +21,7 @@ from treegrade.grading.repair.submitted import read_work
 from treegrade.judge.verdict import NOT_ANSWERED
 from treegrade.lms import attempts
 from treegrade.lms.people import Person
-from treegrade.lms.roster import Roster
+from treegrade.lms.roster import read_people
 from treegrade.web import prose
 from treegrade.web.access import current_course
 from treegrade.web.advice import may_have_mistake
@@ -185,7 +185,7 @@ def override(student: str, name: str, notebook: str, question_id: str) -> dict[s
 
 
 def _person(student: str) -> Person:
-    return Roster.load(current_course()).people.get(student) or abort(404, "This course has no such student.")
+    return read_people(current_course()).get(student) or abort(404, "This course has no such student.")
 
 
 def _result(assignment: Assignment, student: str) -> Result:

@@ -2,7 +2,7 @@
 
 from flask import Blueprint, Response, abort, send_file
 
-from treegrade.lms.roster import Roster
+from treegrade.lms.roster import read_people
 from treegrade.lms.totals import MISSING, total, write_totals
 from treegrade.web.access import current_course
 from treegrade.web.desk.state import read_state
@@ -16,19 +16,24 @@ blueprint = Blueprint("students", __name__)
 @blueprint.get("/students")
 def table() -> str:
     course = current_course()
-    states, roster = [read_state(course, name) for name in course.assignments()], Roster.load(course)
+    states, people = [read_state(course, name) for name in course.assignments()], read_people(course).values()
     columns, excluded, rows = (
         [state for state in states if state.scores],
         course.directory.student_id_exclude.split(","),
         [],
     )
-    for person in sorted(roster.people.values(), key=lambda person: (person.name or person.id).casefold()):
+    for person in sorted(people, key=lambda person: (person.name or person.id).casefold()):
         if person.id not in excluded:
             own = [(state.scores.get(person.id, MISSING), state.points or 0) for state in columns]
             rows.append((person, [score for score, _ in own], *total(own)))
     problems = {state.name: state.problem for state in states if state.problem}
     return render(
-        "desk/students.html", columns=columns, rows=rows, sections=roster.sections, problems=problems, shown=SHOWN
+        "desk/students.html",
+        columns=columns,
+        rows=rows,
+        sections=sorted({person.section for person in people} - {""}),
+        problems=problems,
+        shown=SHOWN,
     )
 
 
