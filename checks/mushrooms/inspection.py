@@ -108,20 +108,24 @@ def check_rules(value: Callable[[str], Any], lab: Lab) -> None:
     all_of(text, words)
 
 
-def check_importances(answer: Any, lab: Lab) -> None:
-    expected, form = lab.importances.to_numpy(), "a Series or a dict from feature name to importance"
+def _read_importances(answer: Any, features: list[str]) -> tuple[np.ndarray, bool]:
+    """The shares in the order of the features, and whether they came with names."""
+    form = "a Series or a dict from feature name to importance"
     if isinstance(answer, pd.DataFrame) and answer.shape[1] in (1, 2):
         answer = (answer.set_index(answer.columns[0]) if answer.shape[1] == 2 else answer).iloc[:, 0]
     named = {}
     if isinstance(answer, dict | pd.Series):
         named = {fold(name): importance for name, importance in answer.items()}
-    is_named = any(fold(name) in named for name in lab.features)
-    listed = [named.get(fold(name), 0) for name in lab.features] if is_named else items(answer, form)
-    if len(listed) != len(expected):
+    is_named = any(fold(name) in named for name in features)
+    listed = [named.get(fold(name), 0) for name in features] if is_named else items(answer, form)
+    if len(listed) != len(features):
         raise wrong_form(form)
     found = np.array([number(importance) for importance in listed])
-    if found.sum() > 50:
-        found /= 100
+    return found / (100 if found.sum() > 50 else 1), is_named
+
+
+def check_importances(answer: Any, lab: Lab) -> None:
+    (found, is_named), expected = _read_importances(answer, lab.features), lab.importances.to_numpy()
     if not same(found, expected, TIES_IN_IMPORTANCE):
         if same(np.sort(found), np.sort(expected), TIES_IN_IMPORTANCE):
             raise OUT_OF_STEP

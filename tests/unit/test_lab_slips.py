@@ -53,6 +53,7 @@ SLIPS = {
         ("sweep", "train_scores = valid_scores = [0.9] * 20", "a list of 10 numbers, but holds 20"),
         ("sweep", "train_scores = valid_scores = 0.9", "a list of 10 numbers"),
         ("best_depth", "best_depth = 0.84", "not to an accuracy"),
+        ("my_plants", "sklearn_tree(with_plants([(5, 95, 0)]))", "every argument"),
         ("my_plants", "with_plants((5, 95, 0))", "a list of (east, north, label)"),
         ("my_plants", PLANTS + "my_plants = [(5, 95, 'thistle')] * 3", "all numbers"),
         ("my_plants", PLANTS + "my_plants = [(5, 95, 0)]", "List 3 to 20"),
@@ -68,6 +69,7 @@ SLIPS = {
         ("vote", "def vote(predictions):\n    return 1 if predictions.mean(axis=0) > 0.5 else 0", "whole array"),
         ("xor", "xor_gain, xor_tree = 0, dict(column=0, threshold=0.5, left=None, right=1)", "has None where"),
         ("willow", "DecisionTreeRegressor().fit(years, heights).predict([40])", "brackets"),
+        ("claims", "claims = {'a': true}", "capital"),
         ("claims", "claims = {'a': 'True'}", "without quotes"),
     ],
     "iris_regions": [
@@ -169,6 +171,15 @@ def test_the_solution_passes_every_self_check_and_any_picture_can_be_skipped(ker
     for name in reversed([name for name, cell in cells.items() if is_plot(cell)]):
         said = kernel.run(name)
         assert said and not kernel.errors and "Still empty" not in said and "To see" not in said, (name, said)
+
+
+@pytest.mark.parametrize("lab", LABS)
+def test_no_picture_stops_run_all_when_the_answers_are_junk(kernel, lab):
+    kernel.open(lab, "Ada")
+    for name, cell in code_cells("release", lab).items():
+        broken = cell.source.replace("= None", "= [[1], 'a']").replace("pass  #", "return 1 / 0  #")
+        said = kernel.type(broken if cell.metadata.nbgrader.solution else cell.source)
+        assert not kernel.stopped, (name, said)
 
 
 def test_a_missing_data_file_is_named(kernel):
