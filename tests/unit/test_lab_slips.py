@@ -18,7 +18,7 @@ SLIPS = {
     "tuning": [
         ("depth_scores", "depth_scores = [0.7] * 8", "should be a dict"),
         ("depth_scores", "for depth in DEPTHS:\n    depth_scores = {depth: 0.7}", "has no entry for 2"),
-        ("depth_scores", "depth_scores = {depth: np.ones(5) for depth in DEPTHS}", "one number, but holds 5"),
+        ("depth_scores", "depth_scores = {depth: np.ones(5) for depth in DEPTHS}", "their `.mean()`"),
         ("depth_scores", "depth_scores = {depth: np.ones(5).mean for depth in DEPTHS}", "brackets after its name"),
         ("depth_scores", "depth_scores = None\ndepth_scores[2] = 0.7", "in place of None"),
         ("depth_scores", TABLE, "Now set `best_depth`"),
@@ -100,7 +100,7 @@ SLIPS = {
         ("importances", TREE + "importances = tree.feature_importances_", "Label each importance"),
         ("onehot", "onehot_top, onehot_share = 27, 0.6", "is a position"),
         ("onehot", "onehot_top, onehot_share = 'odor', 0.6", "one column of `X_onehot`"),
-        ("cross_validation", "cv_scores = [np.ones(5)] * 7", "one number, but holds 5"),
+        ("cross_validation", "cv_scores = [np.ones(5)] * 7", "their `.mean()`"),
         ("cross_validation", "cv_scores, best_depth = [0.9] * 7, 6", "not to its place"),
         ("picture", "", "Nothing has been saved"),
         ("picture", "plt.savefig(PICTURE_FILE); plt.close()", "before `plt.show()`"),
