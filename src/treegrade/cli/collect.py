@@ -55,9 +55,7 @@ def collect(
     address = _address(course, name, source, has_roster=bool(roster_file))
     if address and (teams or match or lms):
         raise UserError("--teams, --match and --lms are for downloads. By address, the LMS says whose the work is.")
-    if not all("=" in each.strip("=") for each in match):
-        raise UserError("--match needs a part of a file's name and a student, as in --match 61001=mquill.")
-    hints = Hints({text: student for text, _, student in (each.rpartition("=") for each in match)}, teams, lms)
+    hints = Hints(_matches(match), teams, lms)
     sheet, loaded = formats.read_sheet(roster_file) if roster_file else None, load(course, name)
     read_deadline(course, name)  # A mistake in it stops us before anything changes.
     token = read_token(address) if address else ""
@@ -75,6 +73,12 @@ def collect(
     else:
         listing("Needs your attention:", remarks, most=None)
         say(f"Next: `treegrade collect {name} FILE.zip`, or `treegrade grade {name}`.")
+
+
+def _matches(options: tuple[str, ...]) -> dict[str, str]:
+    if not all("=" in each.strip("=") for each in options):
+        raise UserError("--match needs a part of a file's name and a student, as in --match 61001=mquill.")
+    return {text: student for text, _, student in (each.rpartition("=") for each in options)}
 
 
 def _address(course: "Course", name: str, source: str | None, has_roster: bool) -> "Address | None":

@@ -24,30 +24,41 @@ _PERCENT = re.compile(r"p(?:er|or|our|ro)[cs]ent|prozent|%", re.IGNORECASE)
 _NOT_A_NUMBER = ("Letter", "Text", "Complete/Incomplete")
 
 
+Receipts = dict[tuple[str, datetime], list[str]]  # The lines of each, by the start of its name and its time.
+
+
 def read_download(entries: list[Entry]) -> list[NamedFile]:
-    """Titles and usernames both hold underscores. The receipts say where one ends, or else all names together do."""
     named = [(entry, found, time) for entry, found in named_parts(entries, _ENTRY) if (time := _time(found))]
     receipts = {(found["stem"], time): _lines(entry) for entry, found, time in named if not found["file"]}
-    senders: dict[str, Person] = {}
-    title = os.path.commonprefix([found["stem"] for _, found, _ in named]).rpartition("_")[0]
+    students = _students({found["stem"] for _, found, _ in named}, receipts)
+    files = [NamedFile(students[found["stem"]], entry, found["file"] or "", time) for entry, found, time in named]
+    labelled = {file.entry.path for file in files}
+    return files + _mangled([entry for entry in entries if entry.path not in labelled], receipts, students)
+
+
+def _students(stems: set[str], receipts: Receipts) -> dict[str, Person]:
+    """Titles and usernames both hold underscores. The receipts say where one ends, or else all names together do."""
+    students, title = {}, os.path.commonprefix(list(stems)).rpartition("_")[0]
     for (stem, _), lines in receipts.items():
         if (said := _SENDER.match(lines[0])) and stem.endswith(f"_{said['login']}"):
-            senders[stem], title = person(said["name"], login=said["login"]), stem.removesuffix(f"_{said['login']}")
-    for stem in {found["stem"] for _, found, _ in named} - set(senders):
+            students[stem], title = person(said["name"], login=said["login"]), stem.removesuffix(f"_{said['login']}")
+    for stem in stems - set(students):
         login = stem[len(title) + 1 :] if title and stem.startswith(f"{title}_") else stem.rpartition("_")[2]
-        senders[stem] = person(login=login)
+        students[stem] = person(login=login)
         # What the names share may run into the usernames. The roster can tell.
         if "_" in title and not receipts:
-            senders[stem].keys["alias"] = [f"{title.rpartition('_')[2]}_{login}"]
-    files = [NamedFile(senders[found["stem"]], entry, found["file"] or "", time) for entry, found, time in named]
+            students[stem].keys["alias"] = [f"{title.rpartition('_')[2]}_{login}"]
+    return students
 
-    # A file whose name Blackboard mangled is listed in its receipt, below the name that the student gave it.
-    labelled, claims = {entry.path for entry, _, _ in named}, defaultdict(list)
+
+def _mangled(entries: list[Entry], receipts: Receipts, students: dict[str, Person]) -> list[NamedFile]:
+    """A file whose name Blackboard mangled is listed in its receipt, below the name that the student gave it."""
+    claims, files = defaultdict(list), []
     for (stem, time), lines in receipts.items():
         values = [line.partition(":")[2].strip() for line in lines]
         for original, stored in zip(values, values[1:], strict=False):
-            claims[stored].append((senders[stem], original or stored, time))
-    for entry in (entry for entry in entries if entry.path not in labelled):
+            claims[stored].append((students[stem], original or stored, time))
+    for entry in entries:
         fits = claims.get(entry.path.rpartition("/")[2], [])
         if len({who for who, _, _ in fits}) == 1:
             who, filename, time = fits[-1]

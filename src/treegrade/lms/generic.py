@@ -48,26 +48,31 @@ class NameReader:
     def read_download(self, entries: list[Entry]) -> tuple[list[NamedFile], list[Entry]]:
         """Also returns the entries that belong to other assignments."""
         top = common_folder([entry.path for entry in entries])
-        above = [part for part in top.split("/") if self._label(part)]
-        is_one_student = bool(above) and self._is_one_students(top, above[-1], entries)
+        owner = self._folder_owner(top, entries)
         files, others = [], []
         for entry in entries:
-            first, *rest = entry.path.removeprefix(top).split("/")
+            first, *rest = (inside := entry.path.removeprefix(top)).split("/")
             if len(rest) > 1 and rest[0] in self.assignments:  # Laid out as nbgrader's submitted/.
                 if rest[0] == self.assignment:
                     files.append(NamedFile(self._student(first), entry, "/".join(rest[1:]), receipt={"dated": True}))
                 else:
                     others.append(entry)
-            elif is_one_student:
-                receipt = {"dated": top.endswith(f"/{self.assignment}/")}
-                files.append(NamedFile(self._student(above[-1]), entry, "/".join([first, *rest]), receipt=receipt))
+            elif owner:
+                files.append(NamedFile(owner, entry, inside, receipt={"dated": top.endswith(f"/{self.assignment}/")}))
             elif rest:
-                who = self._known(first) or (self.has_roster and self._known(PurePosixPath(rest[-1]).stem))
-                files.append(NamedFile(who or self._student(self._label(first) or first), entry, "/".join(rest)))
+                files.append(NamedFile(self._subfolder_owner(first, rest[-1]), entry, "/".join(rest)))
             elif who := self._owner(entry):
                 files.append(NamedFile(who, entry, first))
         workers = {str(file.who) for file in files if _may_be_work(file.entry)}
         return [file for file in files if str(file.who) in workers], others
+
+    def _folder_owner(self, top: str, entries: list[Entry]) -> Person | None:
+        named = [part for part in top.split("/") if self._label(part)]
+        return self._student(named[-1]) if named and self._is_one_students(top, named[-1], entries) else None
+
+    def _subfolder_owner(self, folder: str, filename: str) -> Person:
+        who = self._known(folder) or (self.has_roster and self._known(PurePosixPath(filename).stem))
+        return who or self._student(self._label(folder) or folder)
 
     def _is_one_students(self, top: str, folder: str, entries: list[Entry]) -> bool:
         """Whether the folder that holds everything is a student's own, and not the class's."""

@@ -11,7 +11,7 @@ from treegrade.grading.repair.receipt import Receipt, read_receipt
 from treegrade.lms.dates import read_local_time
 from treegrade.lms.download import Entry, NamedFile, named_parts
 from treegrade.lms.handout import upload_path, write_zip
-from treegrade.lms.people import person, squashed
+from treegrade.lms.people import Person, person, squashed
 from treegrade.lms.sent import read_sent
 from treegrade.lms.sheet import Column, Fields, Sheet, find_fields, read_people
 from treegrade.lms.table import Table, number
@@ -56,12 +56,28 @@ def read_sheet(table: Table, header: int) -> Sheet | None:
     fields = find_fields(table, header)
     identifier, ids = _identifiers(table, header, fields)
     values = {index: [table.cell(row, index) for row in ids] for index in sorted(headings.values())}
-    dated = [index for index, cells in values.items() if any(cells) and all(map(_DATE.fullmatch, cells[:20]))]
+    dated = [index for index, cells in values.items() if _are_dates(cells)]
     if not ids or "identifier" not in headings and len(dated) < 2:
         return None
-    following = values.get(identifier + 1, [])
-    if "name" not in fields and len(set(following)) > len(ids) / 2 and not re.search(r"[\d@]", following[0]):
+    sheet = Sheet(NAME, table, [header], fields, {}, _grade(table, header, headings, values))
+    if "name" not in fields and _are_names(values.get(identifier + 1, [])):
         fields["name"] = identifier + 1
+    sheet.people = _people(table, header, fields, ids)
+    _read_times_and_comment(sheet, headings, dated)
+    status = headings.get("status", None if "identifier" in headings else _status_column(values, fields, identifier))
+    sheet.statuses = {row: _status(table.cell(row, status)) for row in ids if status is not None}
+    return sheet
+
+
+def _are_dates(cells: list[str]) -> bool:
+    return any(cells) and all(map(_DATE.fullmatch, cells[:20]))
+
+
+def _are_names(cells: list[str]) -> bool:
+    return len(set(cells)) > len(cells) / 2 and not re.search(r"[\d@]", cells[0])
+
+
+def _people(table: Table, header: int, fields: Fields, ids: dict[int, re.Match[str]]) -> dict[int, Person]:
     named = read_people(table, header, fields)
     people = {row: named.get(row) or person() for row in ids}
     alike = len(people) > 2 and len({each.name for each in people.values()}) == 1
@@ -69,18 +85,19 @@ def read_sheet(table: Table, header: int) -> Sheet | None:
         each.keys["moodle"] = [ids[row][2]]
         if alike or ids[row][1] in each.name:  # Marking is anonymous.
             each.name = ""
-    columns = _grade(table, header, headings, values)
+    return people
+
+
+def _read_times_and_comment(sheet: Sheet, headings: dict[str, int], dated: list[int]) -> None:
+    table, header = sheet.table, sheet.headings[0]
     # Of the two times, the first is the submission's, and the other has the word for grade in its heading.
-    dated.sort(key=lambda index: any(squashed(each.title) in squashed(table.cell(header, index)) for each in columns))
+    titles = [squashed(each.title) for each in sheet.columns]
+    dated = sorted(dated, key=lambda index: any(title in squashed(table.cell(header, index)) for title in titles))
     times = headings.get("lastmodifiedsubmission", None if "identifier" in headings else dated[0])
-    sheet = Sheet(NAME, table, [header], fields, people, columns)
-    sheet.times = {row: time for row in ids if (time := read_local_time(table.cell(row, times)))}
-    status = headings.get("status", None if "identifier" in headings else _status_column(values, fields, identifier))
-    sheet.statuses = {row: _status(table.cell(row, status)) for row in ids if status is not None}
+    sheet.times = {row: time for row in sheet.people if (time := read_local_time(table.cell(row, times)))}
     # In another language, comments are in the last column, straight after the second time.
     last = len(table.rows[header]) - 1
     sheet.comment = headings.get("feedbackcomments", last if last - 1 in dated[1:] and last not in dated else None)
-    return sheet
 
 
 def _status_column(values: dict[int, list[str]], fields: Fields, identifier: int) -> int | None:

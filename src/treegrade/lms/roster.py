@@ -152,9 +152,14 @@ class Roster:
                 doubts.append(f"{seen} fits more than one student. Give the roster a column of ids or addresses.")
             else:
                 newcomers.append((seen, {each for each in fits if each.id} | self._named(seen.name)))
+        return doubts + self._add_newcomers(newcomers, present)
+
+    def _add_newcomers(self, newcomers: list[tuple[Person, set[Person]]], present: set[Person]) -> list[str]:
+        """Each comes with the students whom they resemble. Those who are `present` in the same file are others."""
+        doubts = []
         for seen, alike in newcomers:
             added = self.add(seen)
-            if others := sorted(each.id for each in alike if each not in present):
+            if others := sorted(each.id for each in alike - present):
                 doubts.append(f"{seen} is now {added.id}, but may be the same student as {' or '.join(others)}.")
         return doubts
 
@@ -168,14 +173,16 @@ class Roster:
 
     def _keyed(self, seen: Person) -> list[Person]:
         """An LMS's own number counts for more than a handle, which a school may change or give out again."""
-        keys = list(_keys(seen))
-        for tier in ([key for key in keys if key[0] != "handle"], [key for key in keys if key[0] == "handle"]):
-            fits = {each for key in tier for each in self._by_key.get(key, ()) if _agrees(key, each, seen)}
-            # A roster's student is never the stand-in itself: `anonymous.reveal` joins the two.
-            fits = {each for each in fits if each.enrolled} or {e for e in fits if not (e.is_anonymous and seen.name)}
-            if fits:
-                return sorted([each for each in fits if not each.differs_from(seen)] or fits, key=lambda e: e.id)
-        return []
+        numbers = [key for key in _keys(seen) if key[0] != "handle"]
+        handles = [key for key in _keys(seen) if key[0] == "handle"]
+        fits = self._holders(numbers, seen) or self._holders(handles, seen)
+        return sorted([each for each in fits if not each.differs_from(seen)] or fits, key=lambda each: each.id)
+
+    def _holders(self, keys: list[tuple[str, str]], seen: Person) -> set[Person]:
+        fits = {each for key in keys for each in self._by_key.get(key, ()) if _agrees(key, each, seen)}
+        if seen.name:  # A named student is never the stand-in itself: `anonymous.reveal` joins the two.
+            fits = {each for each in fits if not each.is_anonymous}
+        return {each for each in fits if each.enrolled} or fits
 
     def _alike(self, seen: Person, claimed: set[Person]) -> list[Person]:
         fits = self._named(seen.name)
