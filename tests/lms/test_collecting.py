@@ -274,6 +274,13 @@ def test_collecting_keeps_what_tells_a_final_version_from_a_draft(office, other)
     assert len(files) == 2 and files[name] == office.work("last")
 
 
+def test_a_classs_folder_may_bear_a_students_name(office):
+    typed = enumerate(["Ada Lind", "Mara Quill"])
+    entries = {f"Jo Okafor/hw ({n}).ipynb": office.solved().add(f'NAME = "{name}"').encode() for n, name in typed}
+    office.collect(entries, roster=CLASS)
+    assert office.handed_in() == ["alind", "mquill"]
+
+
 def test_what_was_handed_out_may_be_handed_back(office):
     office.configure("c.Sandbox.files = 5")
     given = {f"data/{number}.csv": b"1" for number in range(9)}

@@ -77,14 +77,14 @@ class NameReader:
     def _is_one_students(self, top: str, folder: str, entries: list[Entry]) -> bool:
         """Whether the folder that holds everything is a student's own, and not the class's."""
         work = [entry for entry in entries if ".ipynb" in entry.path.lower()] or list(filter(_may_be_work, entries))
-        if any("/" in entry.path.removeprefix(top) for entry in work):
+        if len(work) > MAX_VERSIONS or any("/" in entry.path.removeprefix(top) for entry in work):
             return False
+        stems, typed = [_stem(entry.path) for entry in work], [self._typed_name(entry) for entry in work]
         if self.has_roster and (student := self._known(folder)):
-            return all(self._known(_stem(entry.path)) in (None, student) for entry in work)
-        if any(self._label(_stem(entry.path)) for entry in work):
+            return {*map(self._known, stems), *map(self.roster.match, typed)} <= {None, student}
+        if any(map(self._label, stems)):
             return False
-        typed = (squashed(self._typed_name(entry)) for entry in work)
-        return len(work) == 1 or len(work) <= MAX_VERSIONS and len(set(typed) - {""}) == 1 and not self.has_roster
+        return len(work) == 1 or len(set(map(squashed, typed)) - {""}) == 1 and not self.has_roster
 
     def _owner(self, entry: Entry) -> Person | None:
         stem = _stem(entry.path)
