@@ -107,8 +107,9 @@ def test_conflicts_are_listed_and_the_old_course_is_backed_up(upgraded, old_cour
     assert upgraded.said.count(".ipynb, ") == 2
     assert "impurity.ipynb, cell setup" in upgraded.said and '"# Before you go"' in upgraded.said
     assert "Ask Dr Vantor" in (backup / "conflicts.txt").read_text()
-    assert read_folder(backup / "source") == read_folder(old_course / "source")
-    with contextlib.closing(sqlite3.connect(backup / "gradebook.db")) as db:
+    for part in ("source", "release", "attempts/.live"):
+        assert read_folder(backup / part) == read_folder(old_course / part) != {}
+    with contextlib.closing(sqlite3.connect(backup / "gradebook/gradebook.db")) as db:
         assert db.execute("SELECT CAST(value AS TEXT) FROM treegrade_setting WHERE key = 'format'").fetchone() == ("1",)
 
 

@@ -3,6 +3,7 @@
 The merged files wait in the backup folder. Writing treegrade.json commits to them, and each later step can be redone.
 """
 
+import os
 import shutil
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
@@ -23,6 +24,7 @@ from treegrade.sandbox import folders
 from treegrade.sandbox.folders import Files
 
 INCOMING, CONFLICTS = "incoming", "conflicts.txt"
+LIVE_JOURNALS = "attempts/.live"  # They gain fields that an earlier version cannot read.
 
 
 @dataclass
@@ -110,18 +112,22 @@ def finish(course: Course) -> None:
 
 
 def _back_up(course: Course) -> Path:
-    """Everything that an upgrade changes and no command can make again."""
+    """What the new version changes and no command can make again, laid out as in the course."""
     folder = course.backups / f"upgrade-{datetime.now(UTC):%Y%m%d-%H%M%S-%f}"
     folders.remove(partial := course.backups / ".upgrade.partial")
-    partial.mkdir(parents=True)
     steps = [course.source("any").parent, course.release("any").parent]
-    for path in (*steps, *(course.root / name for name in (CHECKS, origin.FILE, *shipped.SETTINGS))):
+    others = [course.root / name for name in (CHECKS, LIVE_JOURNALS, origin.FILE, *shipped.SETTINGS)]
+    for path in (path for path in (*steps, *others, course.database_file) if path and path.exists()):
+        copy = partial / (
+            os.path.relpath(path, course.root) if path.resolve().is_relative_to(course.root) else path.name
+        )
+        copy.parent.mkdir(parents=True, exist_ok=True)
         if path.is_dir():
-            shutil.copytree(path, partial / path.name, symlinks=True, copy_function=shutil.copyfile)
-        elif path.exists():
-            shutil.copyfile(path, partial / path.name)
-    if course.database_file and course.database_file.exists():
-        database.back_up(course.database_file, partial / course.database_file.name)
+            shutil.copytree(path, copy, symlinks=True, copy_function=shutil.copyfile)
+        elif path == course.database_file:
+            database.back_up(path, copy)
+        else:
+            shutil.copyfile(path, copy)
     return partial.replace(folder)
 
 
