@@ -5,7 +5,7 @@ BIN := .venv/bin
 # such as a mirror's address, so pip takes over if it fails.
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 UV := $(or $(shell command -v uv),$(PIP) uv && $(BIN)/uv)
-install = $(UV) pip install --quiet --python $(BIN)/python $(1) || $(PIP) --no-compile $(1)
+install = $(UV) pip install --quiet --compile-bytecode --python $(BIN)/python $(1) || $(PIP) $(1)
 
 .PHONY: demo test lint setup pins
 

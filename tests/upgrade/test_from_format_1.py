@@ -11,12 +11,14 @@ import tarfile
 import venv
 from pathlib import Path
 
+import nbformat
 import pytest
 from support import REPOSITORY, Classroom
 
 from treegrade.grading.course import term
 from treegrade.grading.course.assignment import read_notebook
-from treegrade.grading.upgrade import shipped
+from treegrade.grading.upgrade import shipped, trial
+from treegrade.grading.upgrade.imports import modernise
 from treegrade.judge.library import read_folder
 from treegrade.live.journal import Journal
 
@@ -125,3 +127,12 @@ def test_a_second_upgrade_changes_nothing(upgraded):
     before = read_folder(upgraded.root)
     assert upgraded.run("upgrade").splitlines() == ["The course's files are up to date.", "No mark would change."]
     assert read_folder(upgraded.root) == before
+
+
+@pytest.mark.parametrize("name", sorted(path.parent.name for path in REPOSITORY.glob("source/*/*.ipynb")))
+def test_a_copy_of_any_old_hidden_test_still_passes_the_solution(old_code, unit, name):
+    files, old = shipped.files(), cells_of(Classroom(old_code), name)
+    notebook = nbformat.reads(files[path := f"source/{name}/{name}.ipynb"].decode(), 4)
+    for cell in (cell for cell in notebook.cells if cell.id in old):
+        cell.source = shipped.parts(cell)["visible"] + modernise(shipped.parts(old[cell.id])["hidden"])
+    assert trial.count_faults(unit, name, files | {path: nbformat.writes(notebook).encode()}) == 0

@@ -66,18 +66,16 @@ class Merge:
         new = {cell.id: cell for cell in self.new.cells}
         self.next_base = {key: shipped.describe_cell(cell) for key, cell in new.items()}
         yours = identify(self.yours.cells, self.next_base | self.base)
-        added = [key for key in new if key not in self.base and key not in yours]
-        removed = [key for key in yours if key in self.base and key not in new]
-        left_out, kept = self._questions_to_put_off(new, added), self._questions_to_put_off(yours, removed)
-        self.next_base = {key: cell for key, cell in self.next_base.items() if key not in left_out}
+        left_out = self._questions_to_put_off(new, new.keys() - self.base.keys() - yours.keys())
+        removed = (yours.keys() & self.base.keys()) - new.keys()
+        kept = self._questions_to_put_off(yours, removed)
+        for key in left_out:
+            del self.next_base[key]
         self.next_base |= {key: self.base[key] for key in kept}
-        wanted = [key for key in new if key in yours or key in added and key not in left_out]
-        wanted = [key for key in wanted if key in yours or not _among_dropped(key, list(new), self.base, yours)]
-        reordered = [key for key in yours if key in self.base] != [key for key in self.base if key in yours]
-        for key in _weave(list(yours), wanted) if reordered else _weave(wanted, list(yours)):
+        for key in self._order(list(yours), [key for key in new if key not in left_out]):
             if key in yours and key in new:
                 self.cells.append(self._merge_cell(key, yours[key], new[key]))
-            elif key in removed and key not in kept:
+            elif key in removed - kept:
                 self._retire(key, yours[key])
             else:
                 self.cells.append(_unchanged(yours[key] if key in yours else new[key]))
@@ -86,7 +84,20 @@ class Merge:
         cells = [cell for merged in self.cells if (cell := merged.build())]
         return nbformat.from_dict(self.yours | {"cells": cells, "nbformat_minor": max(self.yours.nbformat_minor, 5)})
 
-    def _questions_to_put_off(self, cells: dict[str, NotebookNode], changed: list[str]) -> set[str]:
+    def _order(self, yours: list[str], new: list[str]) -> list[str]:
+        """The new version's order, unless the instructor moved cells. What they deleted stays out."""
+        deleted = self.base.keys() - yours
+        wanted = [key for key in new if key in yours or not self._is_among(deleted, key, new)]
+        has_moved = [key for key in yours if key in self.base] != [key for key in self.base if key in yours]
+        return _weave(yours, wanted) if has_moved else _weave(wanted, yours)
+
+    def _is_among(self, deleted: set[str], key: str, order: list[str]) -> bool:
+        """Whether the cell is one of the deleted ones, or is new and stands between two of them."""
+        at = order.index(key)
+        sides = (reversed(order[: at + 1]), order[at:])
+        return all(next((each for each in side if each in self.base), None) in deleted for side in sides)
+
+    def _questions_to_put_off(self, cells: dict[str, NotebookNode], changed: set[str]) -> set[str]:
         """A question is a run of added or removed cells of which one has points."""
         runs = (list(run) for is_changed, run in groupby(cells, changed.__contains__) if is_changed and self.in_use)
         keys: set[str] = set()
@@ -126,10 +137,17 @@ class Merge:
 
 
 def identify(cells: list[NotebookNode], known: Base) -> dict[str, NotebookNode]:
-    """The cells in order, each under the id of the shipped cell that it is, or else under an id of its own.
+    """The cells in order, each under the id of the shipped cell that it is, or else under an id of its own."""
+    keys, identified = _recognise(cells, known), {}
+    for position, cell in enumerate(cells):
+        is_free = cell.get("id") and cell.id not in known and cell.id not in identified
+        key = keys.get(position) or (cell.id if is_free else nbformat.v4.nbbase.random_cell_id())
+        identified[key] = nbformat.from_dict(cell | {"id": key})
+    return identified
 
-    Some editors give cells new ids, so the grade id and the text count too.
-    """
+
+def _recognise(cells: list[NotebookNode], known: Base) -> dict[int, str]:
+    """By position. Some editors give cells new ids, so the grade id and the text count too."""
     by_grade_id = {cell["grade_id"]: key for key, cell in known.items() if "grade_id" in cell}
     by_text = {cell["visible"]: key for key, cell in known.items() if "grade_id" not in cell}
     keys: dict[int, str] = {}
@@ -141,18 +159,7 @@ def identify(cells: list[NotebookNode], known: Base) -> dict[str, NotebookNode]:
         for position, cell in enumerate(cells):
             if position not in keys and (key := recognise(cell)) in known and key not in keys.values():
                 keys[position] = key
-    for position, cell in enumerate(cells):
-        if position not in keys:
-            is_free = cell.get("id") and cell.id not in known and cell.id not in keys.values()
-            keys[position] = cell.id if is_free else nbformat.v4.nbbase.random_cell_id()
-    return {keys[position]: nbformat.from_dict(cell | {"id": keys[position]}) for position, cell in enumerate(cells)}
-
-
-def _among_dropped(key: str, order: list[str], base: Base, yours: dict[str, NotebookNode]) -> bool:
-    """Whether a new cell stands between two cells that the instructor deleted."""
-    at = order.index(key)
-    neighbours = (next((each for each in side if each in base), None) for side in (order[:at][::-1], order[at:]))
-    return all(neighbour and neighbour not in yours for neighbour in neighbours)
+    return keys
 
 
 def _weave(first: list[str], second: list[str]) -> list[str]:

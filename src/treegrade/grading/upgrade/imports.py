@@ -1,4 +1,4 @@
-"""Points the imports of a format-1 hidden test at the places that its modules moved to."""
+"""Points a format-1 hidden test at the places that its checks moved to, with the arguments that they now take."""
 
 import ast
 import re
@@ -15,7 +15,10 @@ _STATEMENT = re.compile(
 def modernise(code: str) -> str:
     if not OLD_IMPORT.search(code):
         return code
-    moved = shipped.format_1()["moved"]
+    changes = shipped.format_1()
+    moved = changes["moved"]
+    for pattern, replacement in changes["calls"]:
+        code = re.sub(pattern, replacement, code)
 
     def new_place(dotted: str) -> str:
         old = max((old for old in moved if f"{dotted}.".startswith(f"{old}.")), key=len, default=None)

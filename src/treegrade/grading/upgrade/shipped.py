@@ -27,7 +27,11 @@ def files(root: Path = STARTER) -> Files:
 
 
 def format_1() -> dict[str, Any]:
-    """Courses of format 1 kept no digests. This has theirs, as `files`, and where its modules went, as `moved`."""
+    """Courses of format 1 kept no digests, so this has theirs, as `files`.
+
+    For their own hidden tests, `moved` says where each module went, and `calls` has a pattern and a replacement for
+    each check whose arguments changed.
+    """
     return dict(json.loads((STARTER / "upgrades" / "format-1.json").read_bytes()))
 
 

@@ -52,6 +52,17 @@ class Pair:
 def find_pairs(course: Course, assignment: Assignment, everyone: list[Result]) -> list[Pair]:
     """With the strongest evidence first. A team that handed in together is one student, its first member."""
     students = _one_for_each_submission(course, assignment, everyone)
+    teams = {each.id: team for team, members in Roster.load(course).teams().items() for each in members}
+    pairs = [
+        Pair((students[first], students[second]), evidence)
+        for (first, second), evidence in _evidence(course, assignment, students).items()
+        if teams.get(students[first].student, first) != teams.get(students[second].student, second)
+    ]
+    return sorted(pairs, key=lambda pair: -sum(each.weight for each in pair.evidence))
+
+
+def _evidence(course: Course, assignment: Assignment, students: list[Result]) -> dict[tuple[int, int], list[Evidence]]:
+    """By the two positions in `students`."""
     own_text, own_code = _instructors_text(course, assignment)
     evidence: dict[tuple[int, int], list[Evidence]] = defaultdict(list)
     for questions in _by_answer(assignment):
@@ -64,10 +75,7 @@ def find_pairs(course: Course, assignment: Assignment, everyone: list[Result]) -
         for first, second in sorted({pair for pairs in found.values() for pair in pairs}):
             shingles = {kind: pairs[first, second] for kind, pairs in found.items() if (first, second) in pairs}
             evidence[first, second].append(Evidence(question, (answers[first], answers[second]), shingles))
-    teams = {each.id: team for team, members in Roster.load(course).teams().items() for each in members}
-    pairs = [Pair((students[first], students[second]), shown) for (first, second), shown in evidence.items()]
-    apart = [pair for pair in pairs if len({teams.get(each.student, id(each)) for each in pair.students}) > 1]
-    return sorted(apart, key=lambda pair: -sum(each.weight for each in pair.evidence))
+    return evidence
 
 
 Shared = dict[tuple[int, int], frozenset[Shingle]]
