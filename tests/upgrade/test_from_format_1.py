@@ -100,7 +100,7 @@ def test_edits_are_kept_and_the_rest_is_new(upgraded):
     assert (upgraded.root / "nbgrader_config.py").read_text() == config + "c.Sandbox.confine = False\n"
     assert read_folder(upgraded.root / "checks") == read_folder(REPOSITORY / "checks")
     for name in ("tree_detective", "tuning", "grow_a_tree", "iris_regions", "mushrooms"):
-        ours, theirs = (cells_of(room, name, "release").values() for room in (upgraded, Classroom(REPOSITORY)))
+        ours, theirs = (cells_of(room, name).values() for room in (upgraded, Classroom(REPOSITORY)))
         assert list(ours) == list(theirs)
 
 
