@@ -15,29 +15,22 @@ from functools import lru_cache
 from itertools import combinations
 
 Shingle = int  # The hash of a run of tokens.
-Token = tuple[str, int, int]  # What is compared, and where it starts and ends in the answer.
 
 # Chinese, Japanese and Thai have no spaces between words, so each character is a token.
 _UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff"
 _WORD = re.compile(rf"[{_UNSPACED}]|(?:[^\W{_UNSPACED}]|[\u0300-\u036f\u0900-\u0963])+")
-_CODE = re.compile(r"""#.*|"{3}[\s\S]*?"{3}|'{3}[\s\S]*?'{3}|"[^"\n]*"|'[^'\n]*'|\d*\.?\d+|\.?\w+|\S""")
-_REMARK_STARTS = ("#", '"""', "'''")
+_COMMENT_OR_STRING = r"""#.*|"{3}[\s\S]*?"{3}|'{3}[\s\S]*?'{3}|"[^"\n]*"|'[^'\n]*'"""
+_TEXT_OR_CODE = re.compile(rf"""{_COMMENT_OR_STRING}|[^#"']+""")
+_CODE = re.compile(rf"{_COMMENT_OR_STRING}|\.?\w+|\S")  # Python's own tokenizer would refuse broken code.
+_COMMENT_STARTS = ("#", '"""', "'''")
 _FIXED_NAMES = frozenset([*keyword.kwlist, *dir(builtins)])
 
 
-def word_tokens(text: str) -> Iterator[Token]:
-    return ((_folded(word[0]), *word.span()) for word in _WORD.finditer(text))
-
-
-def comment_tokens(code: str) -> Iterator[Token]:
-    """The words of the comments and docstrings."""
-    for remark in (token for token in _CODE.finditer(code) if token[0].startswith(_REMARK_STARTS)):
-        yield from ((_folded(word[0]), *word.span()) for word in _WORD.finditer(code, *remark.span()))
-
-
-def code_tokens(code: str) -> Iterator[Token]:
-    """Without layout, comments or the names of variables. Python's own tokenizer would refuse broken code."""
-    return ((plain, *token.span()) for token in _CODE.finditer(code) if (plain := _anonymous(token[0])))
+def _only_comments(code: str) -> str:
+    """The comments and docstrings, where they stand, with spaces in place of the rest."""
+    if not any(start in code for start in _COMMENT_STARTS):
+        return ""
+    return _TEXT_OR_CODE.sub(lambda part: part[0] if part[0].startswith(_COMMENT_STARTS) else " " * len(part[0]), code)
 
 
 @lru_cache(maxsize=50_000)
@@ -47,7 +40,8 @@ def _folded(word: str) -> str:
 
 @lru_cache(maxsize=50_000)
 def _anonymous(token: str) -> str:
-    if token.startswith(_REMARK_STARTS):
+    """Comments are left out, and all variables have one name."""
+    if token.startswith(_COMMENT_STARTS):
         return ""
     return "name" if token.isidentifier() and token not in _FIXED_NAMES else token.replace("'", '"')
 
@@ -57,26 +51,28 @@ class Kind:
     """One way to compare answers."""
 
     name: str
-    tokens: Callable[[str], Iterable[Token]]
+    token: re.Pattern[str]
+    plain: Callable[[str], str]  # What is compared of a token. Empty if it does not count.
     length: int  # Tokens in a shingle.
     least: int  # Rare shingles that a pair must share, if those are half of an answer.
     enough: int  # And if they are not. One short line added to common code makes fewer than this.
+    part: Callable[[str], str] = str  # What is read of an answer.
 
     def shingles(self, answer: str) -> list[Shingle]:
-        tokens = [token for token, _, _ in self.tokens(answer)]
+        tokens = list(filter(None, map(self.plain, self.token.findall(self.part(answer)))))
         return list(map(hash, zip(*(tokens[start:] for start in range(self.length)), strict=False)))
 
     def spans(self, answer: str, shingles: frozenset[Shingle]) -> Iterator[tuple[int, int]]:
         """Where these shingles stand in the answer."""
-        tokens = list(self.tokens(answer))
+        tokens = [token for token in self.token.finditer(self.part(answer)) if self.plain(token[0])]
         for first, shingle in enumerate(self.shingles(answer)):
             if shingle in shingles:
-                yield tokens[first][1], tokens[first + self.length - 1][2]
+                yield tokens[first].start(), tokens[first + self.length - 1].end()
 
 
-TEXT = Kind("text", word_tokens, length=4, least=7, enough=9)
-COMMENTS = Kind("comments", comment_tokens, length=4, least=5, enough=5)
-WRONG_CODE = Kind("wrong code", code_tokens, length=8, least=10, enough=18)
+TEXT = Kind("text", _WORD, _folded, length=4, least=7, enough=9)
+COMMENTS = Kind("comments", _WORD, _folded, length=4, least=5, enough=5, part=_only_comments)
+WRONG_CODE = Kind("wrong code", _CODE, _anonymous, length=8, least=10, enough=18)
 
 # A pair must also share this much of the rare shingles of the one who has fewer, unless it shares a long passage.
 LEAST_SHARE = 0.3
