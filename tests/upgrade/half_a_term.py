@@ -7,6 +7,7 @@ from pathlib import Path
 
 import nbformat
 from nbformat.v4 import new_code_cell, new_markdown_cell
+from support import Classroom
 from treegrade.lesson.simulate import Student
 from treegrade.pages.live.app import create_app
 from treegrade.pages.live.grader import grading
@@ -104,7 +105,14 @@ def teach_live(course, name):
             grader.step()
 
 
+def grade_an_ordinary_course(folder):
+    room = Classroom(folder).create(config="c.Sandbox.confine = False")
+    room.hand_in("ann", room.solved())
+    room.grade()
+
+
 if __name__ == "__main__":
+    grade_an_ordinary_course(Path(sys.argv[1]).with_name("ordinary"))
     treegrade("new", sys.argv[1])
     with contextlib.chdir(sys.argv[1]):
         adapt()

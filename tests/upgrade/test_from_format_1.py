@@ -41,7 +41,7 @@ def old_course(old_code):
     """An environment of its own has the old package, and borrows our libraries."""
     venv.create(environment := old_code / ".venv", symlinks=True)
     [packages] = environment.glob("lib/*/site-packages")
-    (packages / "old.pth").write_text(f"{old_code / 'src'}\n{sysconfig.get_path('purelib')}\n")
+    (packages / "old.pth").write_text(f"{old_code / 'src'}\n{old_code / 'tests'}\n{sysconfig.get_path('purelib')}\n")
     command = [environment / "bin/python", Path(__file__).with_name("half_a_term.py"), old_code / "course"]
     done = subprocess.run(command, capture_output=True, text=True)
     assert not done.returncode, done.stdout + done.stderr
@@ -75,6 +75,11 @@ def test_commands_stop_until_it_is_upgraded(old_course):
         [line] = Classroom(old_course).run(*command, fails=True).splitlines()
         assert "Run `treegrade upgrade`" in line
     assert read_folder(old_course) == before
+
+
+def test_an_ordinary_course_simply_opens(old_course):
+    ann = Classroom(old_course.with_name("ordinary")).results()["ann"]
+    assert (ann.status, ann.score) == ("needs_review", 5)
 
 
 def test_every_mark_comes_through(upgraded):

@@ -76,7 +76,8 @@ class Assignment:
             or "points" in cell.metadata.get("nbgrader", {})
         ]
         points = [question.points for question in self.questions]
-        return digest({"": json.dumps([marked, points, digest(self.checks)]).encode(), **self.files})
+        checks = [digest(self.checks)] if self.checks else []  # Without any, marks stored in format 1 stay current.
+        return digest({"": json.dumps([marked, points, *checks]).encode(), **self.files})
 
     @cached_property
     def grader_digest(self) -> str:
