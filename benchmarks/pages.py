@@ -88,7 +88,8 @@ def addresses(course, name):
         "marking: a question": f"/review/{name}/{asked}",
         "marking: shares": f"/review/{name}/shares",
         "the report": f"/report/{name}",
-        "look-alike work": f"/assignment/{name}/lookalike",
+        "look-alike: the pairs": f"/assignment/{name}/lookalike/pairs",
+        "look-alike: the page": f"/assignment/{name}/lookalike",  # It opens first, then fetches those.
     }
 
 

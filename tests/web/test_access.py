@@ -1,3 +1,6 @@
+import subprocess
+import sys
+
 import pytest
 import requests
 from browser import signed_in_client
@@ -88,3 +91,17 @@ def test_serving_on_a_real_port(graded_sums):
         assert browser.get(server.link("/course"), headers=FORWARDED).status_code == 403
         with pytest.raises(UserError, match="it is taken"), running(graded_sums.course, server.port):
             pass
+
+
+def test_the_command_prints_a_link_and_stops_cleanly(sums):
+    command = [sys.executable, "-m", "treegrade", "desk", "--port", "0", "--no-browser"]
+    with (
+        subprocess.Popen(command, cwd=sums.root, stdout=subprocess.PIPE, text=True) as desk,
+        requests.Session() as browser,
+    ):
+        try:
+            browser.trust_env = False
+            assert "Mark 5 answers" in browser.get(next(line.strip() for line in desk.stdout if "token=" in line)).text
+        finally:
+            desk.terminate()
+    assert desk.returncode == 0

@@ -147,6 +147,9 @@ def test_a_week_with_two_markers_loses_nothing(tmp_path, page):
         go(page, "ps")
         go(page, "Read the report")
         page.go_back()
+        go(page, "Look-alike work")
+        expect(page.locator("#pairs")).to_contain_text("No two students share")
+        page.go_back()
         run(page, "Prepare grades and feedback")
 
         go(page, "A question is broken")

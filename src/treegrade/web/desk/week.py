@@ -67,10 +67,16 @@ def download(name: str, filename: str) -> Response:
 
 @blueprint.get("/lookalike")
 def lookalike(name: str) -> str:
+    return render("desk/lookalike.html", name=released(current_course(), name).name)
+
+
+@blueprint.get("/lookalike/pairs")
+def pairs(name: str) -> str:
     course = current_course()
     assignment = released(course, name)
-    pairs = find_pairs(course, assignment, results(course, assignment, check_files=False))
-    return render("desk/lookalike.html", name=assignment.name, pairs=pairs)
+    return render(
+        "desk/pairs.html", pairs=find_pairs(course, assignment, results(course, assignment, check_files=False))
+    )
 
 
 def _job_of(name: str) -> Job | None:
