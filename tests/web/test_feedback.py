@@ -163,7 +163,8 @@ def test_pages_load_and_run_nothing_and_fit_a_phone(sums, page):
     for each in pages:
         page.goto(each.as_uri())
         assert page.evaluate("[document.documentElement.scrollWidth, window.ran]") == [340, None]
-        assert page.locator("script, img:not([alt])").count() == 0
+        assert page.locator("img:not([alt])").count() == 0
+        assert page.locator("script").count() == ("/reports/" in page.url)  # The report's own, which hides names.
     assert requests == [each.as_uri() for each in pages]
     assert page.get_by_text("gus").is_visible()
     page.get_by_label("Hide names").check()
