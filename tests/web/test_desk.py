@@ -184,3 +184,13 @@ def test_markers_are_not_given_what_the_instructor_has_decided(sums):
     assert marker.give(marker.card("A new thought.", view="todo"), marks=0.5).status_code == 200
     assert (sums.results()["dev"].status, sums.results()["dev"].score) == ("graded", 5.5)
     assert "override of 1 does not count, because the answer has changed" in words(client.get("/student/dev"))
+
+
+def test_nobody_is_called_missing_from_anonymous_work(sums):
+    Classroom(sums.root, "blind").create()
+    with zipfile.ZipFile(sums.root / "work.zip", "w") as archive:
+        archive.writestr("anon_Xy7Qp_9001_hw.ipynb", b"{}")
+    sums.run("collect", "blind", "work.zip")
+    client = desk(sums)
+    assert "anon-" in (table := words(client.get("/students"))) and "missing" not in table
+    assert "missing" not in client.get("/totals.csv").text

@@ -63,11 +63,9 @@ def _column(course: Course, name: str) -> _Column:
 
 def _row(person: Person, columns: list[_Column]) -> list[str]:
     own = [(column.scores.get(person.id, MISSING), column) for column in columns]
-    left = [
-        f"{column.name}: {_words(score.status)}"
-        for score, column in own
-        if score.status != "graded" and column.has_work
-    ]
+    # Anonymous marking hides who is missing, so some students have no status in some columns.
+    known = [(score, column) for score, column in own if column.has_work and person.id in column.scores]
+    left = [f"{column.name}: {_words(score.status)}" for score, column in known if score.status != "graded"]
     return [
         *map(as_text, (person.id, person.name, person.section)),
         *(figure(score.marks if score.status == "graded" else None) for score, _ in own),

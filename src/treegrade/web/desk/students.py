@@ -1,11 +1,14 @@
 """The table of students by assignments."""
 
+from typing import Any
+
 from flask import Blueprint, Response, abort, send_file
 
+from treegrade.lms.people import Person
 from treegrade.lms.roster import read_people
 from treegrade.lms.totals import MISSING, total, write_totals
 from treegrade.web.access import current_course
-from treegrade.web.desk.state import read_state
+from treegrade.web.desk.state import AssignmentState, read_state
 from treegrade.web.render import render
 
 SHOWN = 300  # Rows drawn at first. The rest are in the page, where a search finds them.
@@ -17,15 +20,11 @@ blueprint = Blueprint("students", __name__)
 def table() -> str:
     course = current_course()
     states, people = [read_state(course, name) for name in course.assignments()], read_people(course).values()
-    columns, excluded, rows = (
-        [state for state in states if state.scores],
-        course.directory.student_id_exclude.split(","),
-        [],
-    )
-    for person in sorted(people, key=lambda person: (person.name or person.id).casefold()):
-        if person.id not in excluded:
-            own = [(state.scores.get(person.id, MISSING), state.points or 0) for state in columns]
-            rows.append((person, [score for score, _ in own], *total(own)))
+    columns, excluded = [state for state in states if state.scores], course.directory.student_id_exclude.split(",")
+    listed = sorted((each for each in people if each.id not in excluded), key=lambda e: (e.name or e.id).casefold())
+    stand_ins = {person.id for person in people if person.is_anonymous}
+    is_anonymous = {state.name: not stand_ins.isdisjoint(state.scores) for state in columns}
+    rows = [_row(person, columns, is_anonymous) for person in listed]
     problems = {state.name: state.problem for state in states if state.problem}
     return render(
         "desk/students.html",
@@ -35,6 +34,13 @@ def table() -> str:
         problems=problems,
         shown=SHOWN,
     )
+
+
+def _row(person: Person, columns: list[AssignmentState], is_anonymous: dict[str, bool]) -> tuple[Any, ...]:
+    """Nobody is called missing from work that is marked anonymously, nor an anonymous id from other work."""
+    own = [(state.scores.get(person.id), state) for state in columns]
+    cells = [score or (None if is_anonymous[state.name] or person.is_anonymous else MISSING) for score, state in own]
+    return person, cells, *total((score, state.points or 0) for score, state in own if score)
 
 
 @blueprint.get("/totals.csv")
