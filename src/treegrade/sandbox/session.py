@@ -60,7 +60,8 @@ class Session:
             reply = kernel.request(
                 request, min(seconds / 10 if hurried else seconds, self.seconds - self.spent), listener
             )
-            if "source" in request:
+            # The cell that passes a limit must take the blame. A quick one of the instructor's passes none.
+            if request.get("role") == "student" or (request.get("role") and kernel.clock.has_ticked):
                 kernel.check_limits()
             if reply.get("error") == "MemoryError":  # What filled the memory may still be holding it.
                 self._discard()

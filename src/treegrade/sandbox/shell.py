@@ -1,5 +1,6 @@
 """ipykernel's kernel and shell, serving the grader's requests over one private channel."""
 
+import ast
 import builtins
 import contextlib
 import json
@@ -27,6 +28,7 @@ class Shell(ZMQInteractiveShell):
     step = 0
     stop: int | None = None
     saved: str | None = None
+    is_for_colab = False
     skipped: list[dict[str, Any]]
 
     def run_request(
@@ -61,6 +63,21 @@ class Shell(ZMQInteractiveShell):
             result.error_in_exec = None
             return False
         return failed
+
+    def transform_cell(self, raw_cell: str) -> str:
+        """Looking for magics takes longer than running a long set-up cell, and plain Python has none."""
+        self.is_for_colab = "colab" in raw_cell
+        if self.role == "given" and "\n" in raw_cell.strip():
+            with contextlib.suppress(SyntaxError, ValueError):
+                ast.parse(raw_cell)
+                return f"{raw_cell}\n"
+        return str(super().transform_cell(raw_cell))
+
+    def transform_ast(self, node: ast.AST) -> Any:
+        return super().transform_ast(node) if self.is_for_colab or self.ast_transformers[1:] else node
+
+    def should_run_async(self, raw_cell: str, **details: Any) -> bool:
+        return ("await" in raw_cell or "async" in raw_cell) and super().should_run_async(raw_cell, **details)
 
     def retype(self, prompt: object = "") -> str:
         """`input()`. Jupyter saves what was typed on the line of its prompt."""

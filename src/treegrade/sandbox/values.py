@@ -83,7 +83,12 @@ class _Packer(_Walk):
             return self.visit(item.item())
         if item.size > self.room:
             raise TooLarge
-        return ["array", item.dtype.kind, list(item.shape), *self.each(self.np.ravel(item).tolist())]
+        items = self.np.ravel(item).tolist()
+        if type(item) is self.np.ndarray and item.dtype.kind in "biuf" and item.dtype.itemsize <= 8:
+            self.room -= len(items)  # They are plain numbers already.
+        else:
+            items = self.each(items)
+        return ["array", item.dtype.kind, list(item.shape), *items]
 
     def _table(self, item: Any) -> list[Any] | None:
         pd = self.pd

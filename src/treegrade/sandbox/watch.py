@@ -114,6 +114,10 @@ class Clock:
     def seconds(self) -> float:
         return min(self.elapsed, max(self.running, self.elapsed - self.queued))
 
+    @property
+    def has_ticked(self) -> bool:
+        return self.threads is not None
+
     def tick(self, processes: list[psutil.Process]) -> None:
         now, threads = time.monotonic(), _schedules(processes)
         if self.threads is not None:  # The first tick is the baseline, so quick cells never pay for one.

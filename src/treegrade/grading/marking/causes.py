@@ -48,7 +48,7 @@ def lacking(test: NotebookNode) -> set[str]:
     about = cell_metadata(test)
     if "verdict" in about:
         return set(about.get("empty", [])).union(*map(undefined, about.get("crashes", [])))
-    return next(filter(None, map(undefined, about.get("failures", []))), flow.used_by(test.source))
+    return next(filter(None, map(undefined, about.get("failures", []))), set(flow.used_by(test.source)))
 
 
 def missing_module(failure: Failure) -> str:

@@ -33,15 +33,23 @@ def statements(source: str) -> tuple[Statement, ...]:
 
 
 def _statement(node: ast.stmt) -> Statement:
-    loaded = {each.id for each in ast.walk(node) if isinstance(each, ast.Name) and isinstance(each.ctx, ast.Load)}
-    changes: set[str] = set()
-    if isinstance(node, ast.FunctionDef):
-        arguments = {each.arg for each in ast.walk(node.args) if isinstance(each, ast.arg)}
-        loaded -= arguments | {name for inner in node.body for name in names.set_by(inner)}
-    else:
-        changes = set(_changed(node))
+    nodes = list(ast.walk(node))
+    loaded = {each.id for each in nodes if isinstance(each, ast.Name) and isinstance(each.ctx, ast.Load)}
+    uses = frozenset(loaded.difference(*map(_local_names, nodes)))
+    changes = frozenset(() if isinstance(node, ast.FunctionDef) else _changed(node))
     is_import = isinstance(node, ast.Import | ast.ImportFrom)
-    return Statement(ast.dump(node), frozenset(names.set_by(node)), frozenset(changes), frozenset(loaded), is_import)
+    return Statement(ast.dump(node), frozenset(names.set_by(node)), changes, uses, is_import)
+
+
+def _local_names(node: ast.AST) -> list[str]:
+    match node:
+        case ast.arg(name):
+            return [name]
+        case ast.comprehension(target):
+            return list(names.set_by(target))
+        case ast.FunctionDef(body=body):
+            return [name for line in body for name in names.set_by(line)]
+    return []
 
 
 def _changed(statement: ast.stmt) -> Iterator[str]:
@@ -58,12 +66,14 @@ def _changed(statement: ast.stmt) -> Iterator[str]:
                     yield target.id
 
 
-def set_by(source: str) -> set[str]:
-    return {name for statement in statements(source) for name in statement.sets}
+@lru_cache(maxsize=1024)
+def set_by(source: str) -> frozenset[str]:
+    return frozenset(name for statement in statements(source) for name in statement.sets)
 
 
-def used_by(source: str) -> set[str]:
-    return {name for statement in statements(source) for name in statement.uses}
+@lru_cache(maxsize=1024)
+def used_by(source: str) -> frozenset[str]:
+    return frozenset(name for statement in statements(source) for name in statement.uses)
 
 
 def is_needed(source: str, earlier: Iterable[str], later: Iterable[str]) -> bool:

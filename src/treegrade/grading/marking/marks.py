@@ -78,7 +78,7 @@ def read_record(master: Master, notebook: NotebookNode) -> Record:
             auto_grade = AutoGrade(0, NOT_ANSWERED)
         else:
             auto_grade = _auto_grade(question, cells[question.id], answered=bool(own) or is_whole)
-            auto_grade = _look_closer(master, notebook, question, auto_grade, answered=bool(own) or is_whole)
+            auto_grade = _look_closer(master, notebook, cells, question, auto_grade, answered=bool(own) or is_whole)
         text = "\n\n".join(part.source.strip() for part in own)
         auto_grade.answer = "" if is_whole else text[:MAX_ANSWER]
         auto_grade.answer_digest, auto_grade.points = _answer_digest(text, own), question.points
@@ -129,19 +129,24 @@ def _auto_grade(question: Question, cell: NotebookNode, answered: bool) -> AutoG
 
 
 def _look_closer(
-    master: Master, notebook: NotebookNode, question: Question, found: AutoGrade, answered: bool
+    master: Master,
+    notebook: NotebookNode,
+    by_id: dict[str, NotebookNode],
+    question: Question,
+    found: AutoGrade,
+    answered: bool,
 ) -> AutoGrade:
     """Marks that were earned may be forged, and marks that were lost may be our fault."""
-    at = next(at for at, cell in enumerate(notebook.cells) if grade_id(cell) == question.id)
-    if found.marks and (forged := cell_metadata(notebook.cells[at]).get("forged")):
+    if found.marks and (forged := cell_metadata(by_id[question.id]).get("forged")):
         return AutoGrade(review=f"The test gave {found.marks:g}, but the student's code {forged}.")
     if found.marks == question.points:
         return found
-    about = (cell_metadata(cell) for cell in notebook.cells if grade_id(cell) in (*question.answer_cells, question.id))
+    about = (cell_metadata(by_id[name]) for name in (*question.answer_cells, question.id))
     if doubt := next(filter(None, (each.get("doubt") for each in about)), ""):
         return AutoGrade(review=doubt)
     if question.written:
         return found
+    at = next(at for at, cell in enumerate(notebook.cells) if cell is by_id[question.id])
     cells = [cell for cell in notebook.cells[: at + 1] if cell.cell_type == "code"]
     _name_cause(master, question, cells, found, answered)
     return _hear_witness(master, cells, found) if answered else found

@@ -1,13 +1,13 @@
 """One submission from files to marks. It needs nothing but its arguments, so any process can run it."""
 
 import errno
+import json
 import tempfile
 from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
 from typing import Any
 
-import nbformat
 from nbconvert.exporters.exporter import ResourcesDict
 from nbformat import NotebookNode
 from nbgrader import preprocessors as stock
@@ -183,4 +183,5 @@ def repaired(master: Master, found: Choice | None) -> NotebookNode:
 def _add(outcome: Outcome, master: Master, notebook: NotebookNode) -> None:
     outcome.records[master.name] = read_record(master, notebook)
     disarm(notebook, master)
-    outcome.files[f"{master.name}.ipynb"] = (nbformat.v4.writes(notebook) + "\n").encode(errors="replace")
+    # nbformat would copy the notebook and indent it, which takes as long as marking a short one.
+    outcome.files[f"{master.name}.ipynb"] = json.dumps(notebook, ensure_ascii=False).encode(errors="replace")

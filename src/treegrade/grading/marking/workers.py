@@ -15,7 +15,7 @@ import psutil
 
 from treegrade.errors import UserError
 from treegrade.grading.course.assignment import Assignment
-from treegrade.grading.marking.execute import launcher_for
+from treegrade.grading.course.environment import launcher_for
 from treegrade.grading.marking.pipeline import Outcome, grade_work
 from treegrade.grading.repair.submitted import Work
 from treegrade.sandbox.launcher import CAN_FORK
@@ -53,8 +53,7 @@ def default_count(assignment: Assignment) -> int:
 @contextlib.contextmanager
 def local(assignment: Assignment, count: int) -> Iterator[Workers]:
     """Workers fork at once, so enter this before starting threads. They share one warm template."""
-    for master in assignment.masters.values():
-        kernels = launcher_for(assignment.config.Execute.get("kernel_name") or master.kernel_name)
+    for kernels in map(launcher_for, assignment.kernel_names):
         if assignment.policy.warm:
             kernels.warm_up()
     launcher_for("")

@@ -100,9 +100,3 @@ def may_be_notebook(name: str) -> bool:
     """Browsers and mail programs add endings of their own."""
     path = PurePosixPath(name.lower())
     return not path.name.startswith("._") and (".ipynb" in path.name or path.suffix in (".json", ".txt", ""))
-
-
-def choose(*arguments: Any) -> Any:
-    from treegrade.grading.repair.choice import choose
-
-    return choose(*arguments)
