@@ -61,6 +61,6 @@ class StudentKernel:
             lines = [content.get("text"), content.get("data", {}).get("text/plain"), *content.get("traceback", [])]
             shown.extend(line if line == content.get("text") else f"{line}\n" for line in lines if line)
 
-        reply = self.client.execute_interactive(source, output_hook=receive, timeout=300)
+        reply = self.client.execute_interactive(source, output_hook=receive, stop_on_error=False, timeout=300)
         self.stopped = reply["content"]["status"] != "ok"
         return re.sub(r"\x1b\[[\d;]*m", "", "".join(shown)).strip()
