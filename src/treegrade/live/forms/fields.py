@@ -13,7 +13,7 @@ from nbgrader.utils import is_solution
 
 from treegrade.errors import UserError
 from treegrade.grading.course.assignment import Assignment
-from treegrade.grading.course.master import NAME_CELL, Master, grade_id, is_test
+from treegrade.grading.course.master import NAME_CELL, SETUP_CELL, Master, grade_id, is_test
 from treegrade.grading.repair import names
 from treegrade.grading.repair.submitted import Work
 
@@ -88,7 +88,8 @@ class Form:
     def given(self) -> set[int]:
         """The code cells whose output is on the page from the start."""
         later = {*self.fields, *self.plots, *(at for cells in self.tries.values() for at in cells)}
-        return {at for at, cell in self.cells.items() if cell.cell_type == "code" and not is_test(cell)} - later
+        code = {at: cell for at, cell in self.cells.items() if cell.cell_type == "code" and not is_test(cell)}
+        return {at for at, cell in code.items() if grade_id(cell) not in (NAME_CELL, SETUP_CELL)} - later
 
     @cached_property
     def prose(self) -> dict[int, str]:

@@ -37,8 +37,8 @@ class Preview:
 
     def __init__(self, assignment: Assignment, form: Form) -> None:
         self.form = form
-        self._for_scores = [Runner(assignment) for _ in range(2 if form.tries else 1)]
-        self._for_pictures = Runner(assignment, is_urgent=False)
+        self._for_scores = [Runner(assignment, form.given) for _ in range(2 if form.tries else 1)]
+        self._for_pictures = Runner(assignment, form.plots, is_urgent=False)
         self._drawing = ThreadPoolExecutor(1)
         self._wanted: dict[str, tuple[str, Future[list[Output]]]] = {}  # The latest pictures for each place on a page.
         self._lock = threading.Lock()

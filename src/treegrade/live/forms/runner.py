@@ -2,6 +2,7 @@
 
 import contextlib
 import threading
+from collections.abc import Collection
 from typing import Any
 
 import psutil
@@ -21,21 +22,52 @@ MAX_OUTPUTS = 50
 LOW_PRIORITY = getattr(psutil, "BELOW_NORMAL_PRIORITY_CLASS", 12)
 SHOWN = ("stream", "display_data", "execute_result")
 
-_PREPARE = "get_ipython().saved_variables = {None: dict(globals())}"
-_SAVE = "get_ipython().saved_variables[{!r}] = dict(globals())"
-_RESTORE = "(lambda now, saved: now.clear() or now.update(saved))(globals(), get_ipython().saved_variables[{!r}])"
-_DRAW = "get_ipython().display_formatter.formatters['image/png'].enabled = {}"
+# Runs in the kernel. A cell that nobody sees is compiled once and never drawn, which saves most of its cost.
+_PREPARE = """
+class FormTools:
+    def __init__(self, shell):
+        import functools
+        self.shell, self.saved = shell, {}
+        shell.transform_cell = functools.lru_cache(256)(shell.transform_cell)
+        self.compiled = functools.lru_cache(256)(lambda source: compile(shell.transform_cell(source), "cell", "exec"))
+
+    def save(self, name):
+        self.saved[name] = dict(globals())
+
+    def restore(self, name):
+        variables, saved = globals(), self.saved[name]
+        variables.clear()
+        variables.update(saved)
+
+    def run_unseen(self, source):
+        import contextlib, sys
+        pictures = self.shell.display_formatter.formatters["image/png"]
+        pictures.enabled = False
+        with contextlib.suppress(Exception):
+            exec(self.compiled(source), globals())
+        if pyplot := sys.modules.get("matplotlib.pyplot"):
+            pyplot.close("all")
+        pictures.enabled = True
+
+    def do(self, steps):
+        for method, argument in steps:
+            getattr(self, method)(argument)
+
+get_ipython().form = FormTools(get_ipython())
+get_ipython().form.save(None)
+"""
 
 
 class Runner:
     """It runs only the instructor's cells and literals, so students can share it."""
 
-    def __init__(self, assignment: Assignment, is_urgent: bool = True) -> None:
-        self.assignment, self.is_urgent = assignment, is_urgent
+    def __init__(self, assignment: Assignment, visible: Collection[float], is_urgent: bool = True) -> None:
+        """`visible` are the cells whose output this runner may be asked for."""
+        self.assignment, self.visible, self.is_urgent = assignment, visible, is_urgent
         self.lock = threading.Lock()
         self.kernel: Kernel | None = None
         self.openings: dict[str, dict[float, list[Output]]] = {}  # By name, what the opening cells put out.
-        self.is_drawing, self.is_closed = True, False
+        self.is_closed = False
 
     def run(self, name: str, opening: Cells, cells: Cells, shown: set[float]) -> dict[float, list[Output]]:
         """The outputs of the `shown` cells. The `opening` ones depend on the name alone, and run once for each."""
@@ -55,22 +87,29 @@ class Runner:
     def _run(self, name: str, opening: Cells, cells: Cells, shown: set[float]) -> dict[float, list[Output]]:
         if len(self.openings) > MAX_NAMES:
             self._stop()
-        if name in self.openings:
-            self._execute(_RESTORE.format(name))
-        else:
-            self._execute(_RESTORE.format(None))
-            outputs = {at: self._run_cell(source, draw=True) for at, source in opening.items()}
-            self._execute(_SAVE.format(name))
+        if name not in self.openings:
+            outputs = self._run_from(None, opening, self.visible)
+            self._execute(f"get_ipython().form.save({name!r})")
             self.openings[name] = outputs
-        outputs = self.openings[name] | {at: self._run_cell(source, at in shown) for at, source in cells.items()}
-        return {at: outputs[at] for at in sorted(shown & outputs.keys())}
+        outputs = self.openings[name] | self._run_from(name, cells, shown)
+        return {at: outputs.get(at, []) for at in sorted(shown)}
 
-    def _run_cell(self, source: str, draw: bool) -> list[Output]:
-        """Drawing is most of a picture's cost, so one that nobody will see is only built."""
-        if draw != self.is_drawing:
-            self._execute(_DRAW.format(draw))
-            self.is_drawing = draw
-        return self._execute(source)
+    def _run_from(self, name: str | None, cells: Cells, shown: Collection[float]) -> dict[float, list[Output]]:
+        """Start from the variables that were saved for a name. Unseen cells go to the kernel together."""
+        outputs = {}
+        steps: list[tuple[str, str | None]] = [("restore", name)]
+        for at, source in cells.items():
+            if at in shown:
+                self._do(steps)
+                outputs[at], steps = self._execute(source), []
+            else:
+                steps.append(("run_unseen", source))
+        self._do(steps)
+        return outputs
+
+    def _do(self, steps: list[tuple[str, str | None]]) -> None:
+        if steps:
+            self._execute(f"get_ipython().form.do({steps!r})")
 
     def _execute(self, source: str) -> list[Output]:
         outputs: list[Output] = []
@@ -89,7 +128,7 @@ class Runner:
             raise UserError("the activity was released again")
         if not self.kernel:
             launcher = launcher_for(*self.assignment.kernel_names)
-            self.kernel, self.is_drawing = Kernel(launcher, self.assignment.policy, self.assignment.files), True
+            self.kernel = Kernel(launcher, self.assignment.policy, self.assignment.files)
             if not self.is_urgent:
                 with contextlib.suppress(psutil.Error):
                     psutil.Process(self.kernel.process.pid).nice(LOW_PRIORITY)

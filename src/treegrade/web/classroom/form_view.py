@@ -6,9 +6,7 @@ from itertools import groupby
 
 from markupsafe import Markup
 from nbformat import NotebookNode
-from nbgrader.utils import is_solution
 
-from treegrade.grading.course.master import SETUP_CELL, grade_id, is_test
 from treegrade.live.activity import Activity
 from treegrade.live.forms.fields import Field
 from treegrade.live.forms.preview import Page, Preview
@@ -44,7 +42,7 @@ def _block(activity: Activity, preview: Preview, page: Page, at: int) -> Block:
         return Block(at, Markup(), list(zip(form.fields[at], options, strict=True)), at in form.tries, has_pictures)
     if cell.cell_type == "markdown":
         return Block(at, _given(activity, at, page.prose[at]))
-    if cell.cell_type != "code" or is_solution(cell) or is_test(cell) or grade_id(cell) == SETUP_CELL:
+    if at not in form.given and at not in form.plots:
         return Block(at)
     return Block(at, _source(cell) + outputs(page.outputs.get(at, [])), has_pictures=at in form.plots)
 

@@ -10,7 +10,7 @@ const KEYS = {
 
 function fit() {
   for (const part of document.querySelectorAll("[data-fit]")) {
-    for (let size = 1; size >= SMALLEST; size -= 0.05) {
+    for (let size = Number(part.dataset.fit) || 1; size >= SMALLEST; size -= 0.05) {
       part.style.fontSize = `${size}em`;
       if (part.scrollHeight <= part.clientHeight + 1) break;
     }
