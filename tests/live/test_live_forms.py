@@ -60,7 +60,15 @@ def test_an_instructors_own_notebook_becomes_a_form_that_stores_that_notebook(tm
         tried = ada.post("try/9", **{"bake.flours": ["rye", "Ada"], "bake.oven.degrees": "180"}).json["html"]
         assert "Baked [&#39;rye&#39;, &#39;Ada&#39;] {&#39;degrees&#39;: 180}" in tried and "<img" not in tried
         assert "Switch the oven on." in bo.post("try/9", **{"bake.flours": "Bo"}).json["html"]
-        lesson.until(lambda: "<img" in ada.post("pictures/9", **{"bake.flours": "rye"}).json.get("html", ""))
+        laptop = lesson.phone()
+        laptop.sign_in("Ada", device=ada.code("device"))
+        asking = [(ada, {"bake.flours": "rye"}), (laptop, {"bake.flours": "spelt"})]
+
+        def pictures():
+            return {phone.post("pictures/9", **fields).json.get("html", "") for phone, fields in asking} - {""}
+
+        lesson.until(lambda: len(pictures()) == 2)
+        assert all("<img" in each for each in pictures())
 
         for fields, words in [
             ({}, "at least one question"),

@@ -40,7 +40,7 @@ class Preview:
         self._for_scores = [Runner(assignment, form.given) for _ in range(2 if form.tries else 1)]
         self._for_pictures = Runner(assignment, form.plots, is_urgent=False)
         self._drawing = ThreadPoolExecutor(1)
-        self._wanted: dict[str, tuple[str, Future[list[Output]]]] = {}  # The latest pictures for each place on a page.
+        self._wanted: dict[tuple[str, int], tuple[str, Future[list[Output]]]] = {}  # By browser and cell, the latest.
         self._lock = threading.Lock()
         self.page = lru_cache(maxsize=3000)(self._page)
 
@@ -65,21 +65,21 @@ class Preview:
         outputs = self._run(self._runner(name), name, answers, shown)
         return [output for own in outputs.values() for output in own]
 
-    def pictures(self, name: str, answers: Answers, cell: int) -> "Future[list[Output]]":
-        """Of one plot cell, or of those after an answer. A newer request for them cancels one that still waits."""
+    def pictures(self, name: str, answers: Answers, cell: int, browser: str) -> "Future[list[Output]]":
+        """Of one plot cell, or of those after an answer. A browser's newer request cancels its own that still waits."""
         shown = {float(at) for at in self.form.tries.get(cell, [cell]) if at in self.form.plots}
-        place, asked = f"{cell} {name}", repr(answers)
+        asked = repr((name, cell, answers))
 
         def draw() -> list[Output]:
             return [output for own in self._run(self._for_pictures, name, answers, shown).values() for output in own]
 
         with self._lock:
-            earlier, future = self._wanted.get(place, (None, None))
-            if future and earlier != asked:
-                future.cancel()
-            if not future or earlier != asked or future.done() and (future.cancelled() or future.exception()):
-                future = self._drawing.submit(draw)
-                self._wanted[place] = asked, future
+            if (earlier := self._wanted.get((browser, cell))) and earlier[0] != asked:
+                earlier[1].cancel()
+            # Teammates often ask for the same picture.
+            same = (future for what, future in self._wanted.values() if what == asked and not _has_failed(future))
+            future = next(same, None) or self._drawing.submit(draw)
+            self._wanted[browser, cell] = asked, future
             return future
 
     def _runner(self, name: str) -> Runner:
@@ -111,6 +111,10 @@ class Preview:
         page.options |= {f.key: _listed(f.options) for f in every_field if isinstance(f.options, list | dict)}
         page.options |= {key: _take_lettered_lines(page, above) for key, above in form.lettered.items()}
         return page
+
+
+def _has_failed(future: "Future[list[Output]]") -> bool:
+    return future.cancelled() or future.done() and future.exception() is not None
 
 
 def _computed_options(form: Form) -> dict[float, Field]:

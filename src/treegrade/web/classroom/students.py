@@ -187,5 +187,6 @@ def pictures(activity: str, cell: int) -> dict[str, Any]:
     if cell not in preview.form.tries and cell not in preview.form.plots:
         abort(404, "This page is out of date. Reload it.")
     with contextlib.suppress(TimeoutError, CancelledError):
-        return {"html": form_view.outputs(preview.pictures(intake.name, answers, cell).result(PICTURE_WAIT))}
+        drawing = preview.pictures(intake.name, answers, cell, intake.browser)
+        return {"html": form_view.outputs(drawing.result(PICTURE_WAIT))}
     return {"pending": True}
