@@ -66,7 +66,7 @@ def test_a_sender_is_always_told_what_is_empty_broken_or_endless_and_mistakes_co
         lesson.press("checks", checks=3)
         assert bo.upload(room.solved(), check="1").status_code == 200
         lesson.until()
-        assert "Adding up 2 1 Stops with an error (1)" in lesson.desk
+        assert "Adding up 2 answered 1 right Stops with an error (1)" in lesson.desk
 
 
 def test_the_best_attempt_is_ranked_and_marked_also_after_a_restart_and_a_regrade(golf):

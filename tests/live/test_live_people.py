@@ -160,7 +160,7 @@ def test_the_reveal_shows_one_question_and_only_picked_answers_with_names_masked
             ticket.blank().set("club", "class InsultError(Exception): pass\nraise InsultError\nclub = 1")
         )
         lesson.until()
-        assert "Which club? 4 2 Too much loft (1) Show them a green." in lesson.desk
+        assert "Which club? 4 answered 2 right Too much loft (1) Show them a green." in lesson.desk
         lesson.app.test_client().post("/board/next")
         lesson.press("reveal")
         assert (
