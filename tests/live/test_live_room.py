@@ -68,7 +68,19 @@ def visit():
             finally:
                 server.terminate()
                 server.communicate()
-    print(json.dumps(seen))
+    print(json.dumps(seen | visit_by_name(browser(), home)))
+
+
+def visit_by_name(phone, home):
+    command = [sys.executable, "-m", "treegrade", "live", "ps", "--room", "--address", "teacher.example"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
+        try:
+            shown = re.search(r"http://\S+", server.stdout.readline() + server.stdout.readline())[0]
+            hosts = ("teacher.example:8350", "other.example:8350")
+            return {"by name": [shown, *(phone.get(home, headers={"Host": host}).status_code for host in hosts)]}
+        finally:
+            server.terminate()
+            server.communicate()
 
 
 def test_the_room_reaches_the_students_page_and_nothing_else(ticket):
@@ -78,6 +90,7 @@ def test_the_room_reaches_the_students_page_and_nothing_else(ticket):
     assert done.returncode == 0, done.stderr
     seen = json.loads(done.stdout)
     assert f"Students:  http://{ADDRESS}:8350" in seen.pop("said")
+    assert seen.pop("by name") == ["http://teacher.example:8350", 200, 400]
     assert seen == {"unreachable with": [], "joined": 200, "receipt": {"receipt": 1}, "room": [403] * 9, "desk": 200}
     assert ticket.results()["ada"].automatic == 3
 
