@@ -1,5 +1,5 @@
 # The desk, for a Mac or Windows laptop. docs/instructors.md has the command.
-ARG BASE=docker.io/library/python:3.12-slim
+ARG BASE=python:3.12-slim
 FROM $BASE
 
 # libseccomp confines students' code, and graphviz draws for those who use it as they would in Colab.
