@@ -26,7 +26,7 @@ from nbclient import NotebookClient
 from treegrade.cli.new import create_course
 from treegrade.grading.authoring.simulate import students
 from treegrade.grading.course.compile import load
-from treegrade.grading.marking import checks
+from treegrade.grading.marking import validation
 from treegrade.judge.runner import Judge
 from treegrade.sandbox import folders
 from treegrade.sandbox.answers import answer
@@ -81,7 +81,7 @@ def grading(course, name, work):
 
 
 def solution(course, assignment):
-    [content] = checks.solved_work(course, assignment).files.values()
+    [content] = validation.solved_work(course, assignment).files.values()
     environment = {
         name: value for name, value in os.environ.items() if name not in ("MPLBACKEND", "NBGRADER_EXECUTION")
     }

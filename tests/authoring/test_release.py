@@ -10,7 +10,7 @@ from support import REPOSITORY, Classroom, Notebook, cell, check, nbgrader_comma
 
 from treegrade.grading.authoring import simulate
 from treegrade.grading.course.points import state_points
-from treegrade.grading.marking.checks import has_unreleased_tests
+from treegrade.grading.marking.validation import has_unreleased_tests
 
 SOURCE, CHECKS, SAMPLES = "source/lab-1/lab-1.ipynb", "checks/lab-1/__init__.py", "checks/lab-1/answers.toml"
 

@@ -9,7 +9,7 @@ from support import REPOSITORY
 from treegrade.grading.authoring import samples, simulate
 from treegrade.grading.authoring.trial import Trial
 from treegrade.grading.course.compile import load
-from treegrade.grading.marking.checks import solution_failures, solved_work
+from treegrade.grading.marking.validation import solution_failures, solved_work
 
 ASSIGNMENTS = sorted(path.parent.name for path in REPOSITORY.glob("source/*/*.ipynb"))
 

@@ -10,7 +10,7 @@ from nbclient import NotebookClient
 from treegrade.grading.authoring.simulate import Student
 from treegrade.grading.course.compile import load
 from treegrade.grading.course.master import grade_id
-from treegrade.grading.marking import checks
+from treegrade.grading.marking import validation
 from treegrade.grading.marking.pipeline import grade_work
 from treegrade.grading.repair import names
 from treegrade.grading.repair.submitted import Work
@@ -33,7 +33,7 @@ class Laptop:
 
     def __init__(self, course, name, home):
         self.assignment, self.home = load(course, name), home
-        [solved] = checks.solved_work(course, self.assignment).files.values()
+        [solved] = validation.solved_work(course, self.assignment).files.values()
         self.notebook = nbformat.reads(solved.decode(), 4)
         folders.write(home, self.assignment.files | {"their_library.py": b"def same(x): return x"})
 

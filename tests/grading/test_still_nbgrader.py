@@ -6,7 +6,7 @@ import shutil
 import pytest
 from support import Classroom, Notebook, nbgrader_command
 
-from treegrade.grading.marking import checks
+from treegrade.grading.marking import validation
 
 NAME = "exit_ticket"
 
@@ -25,7 +25,7 @@ def shared(unit, tmp_path):
 
 
 def solve(room):
-    [(name, content)] = checks.solved_work(room.course, room.assignment).files.items()
+    [(name, content)] = validation.solved_work(room.course, room.assignment).files.items()
     (room.root / NAME / name).write_bytes(content)
     return room.root / NAME / name
 

@@ -8,7 +8,7 @@ from live.support import automatic, blank, club, kept, live, quiz, text
 from support import Classroom, answer, cell, check, homework, locked, notebook, written
 
 from treegrade.errors import UserError
-from treegrade.grading.marking import checks
+from treegrade.grading.marking import validation
 from treegrade.grading.marking.signature import is_from_form
 from treegrade.grading.repair.submitted import Work
 from treegrade.live.forms.fields import literals, read_form
@@ -100,7 +100,7 @@ def test_an_instructors_own_notebook_becomes_a_form_that_stores_that_notebook(tm
 
 def test_answers_that_need_code_make_no_form(room):
     def form():
-        return read_form(room.assignment, checks.solved_work(room.course, room.assignment))
+        return read_form(room.assignment, validation.solved_work(room.course, room.assignment))
 
     assert form() is None
     room.edit([*quiz(), *homework()[3:5]])

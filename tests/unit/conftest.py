@@ -8,7 +8,7 @@ from support import REPOSITORY
 from treegrade.grading.course.compile import compile_source
 from treegrade.grading.course.folder import Course
 from treegrade.grading.course.master import grade_id
-from treegrade.grading.marking import checks
+from treegrade.grading.marking import validation
 from treegrade.grading.marking.pipeline import grade_work
 from treegrade.grading.repair.submitted import Work
 
@@ -33,7 +33,7 @@ def mark(compiled):
 
     def mark(name, answers, student="Ada Lovelace", until=None):
         course, assignment = compiled(name)
-        [(filename, content)] = checks.solved_work(course, assignment).files.items()
+        [(filename, content)] = validation.solved_work(course, assignment).files.items()
         notebook = nbformat.v4.reads(content)
         for cell in notebook.cells:
             cell.source = ({"name": f"NAME = {student!r}"} | answers).get(grade_id(cell), cell.source)

@@ -15,7 +15,7 @@ from unit.student_kernel import cells_of
 from treegrade.errors import UserError
 from treegrade.grading.course.compile import compile_source, load
 from treegrade.grading.course.folder import Course
-from treegrade.grading.marking import checks
+from treegrade.grading.marking import validation
 from treegrade.grading.marking.pipeline import grade_work
 from treegrade.sandbox import folders
 
@@ -85,7 +85,7 @@ def test_every_test_is_judged_and_the_stated_points_are_true(unit, name):
 def test_the_solution_earns_every_point_and_the_blank_none_by_either_door(unit, name, tmp_path):
     ours = Classroom(shutil.copytree(unit.root, tmp_path / "ours"), name)
     assignment = ours.assignment
-    for student, work in (("ann", checks.solved_work(unit, assignment)), ("bo", checks.blank_work(assignment))):
+    for student, work in (("ann", validation.solved_work(unit, assignment)), ("bo", validation.blank_work(assignment))):
         folders.write(ours.course.submitted(name, student), work.files)
     theirs = Classroom(shutil.copytree(ours.root, tmp_path / "theirs"), name)
     nbgrader_command(theirs.root, "autograde", name)
@@ -103,10 +103,10 @@ def test_the_solution_runs_with_a_students_libraries_and_its_answers_are_accepte
     folders.write(tmp_path / "kernels/student", {"kernel.json": json.dumps(spec).encode()})
     monkeypatch.setenv("JUPYTER_PATH", str(tmp_path))
     assignment = load(unit, name)
-    solved = checks.solved_work(unit, assignment)
+    solved = validation.solved_work(unit, assignment)
     folders.write(tmp_path, assignment.files)
     notebook = nbformat.reads(solved.files[f"{name}.ipynb"].decode(), 4)
     NotebookClient(notebook, kernel_name="student", resources={"metadata": {"path": tmp_path}}).execute()
 
     assignment.masters[name].released.metadata.kernelspec.name = "student"
-    assert checks.solution_failures(assignment, grade_work(assignment, "ann", solved)) == []
+    assert validation.solution_failures(assignment, grade_work(assignment, "ann", solved)) == []

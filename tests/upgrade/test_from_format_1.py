@@ -17,7 +17,7 @@ from support import REPOSITORY, Classroom
 
 from treegrade.grading.course import term
 from treegrade.grading.course.assignment import read_notebook
-from treegrade.grading.upgrade import shipped, trial
+from treegrade.grading.upgrade import conflicts, shipped
 from treegrade.grading.upgrade.imports import modernise
 from treegrade.judge.library import read_folder
 from treegrade.live.journal import Journal
@@ -140,4 +140,4 @@ def test_a_copy_of_any_old_hidden_test_still_passes_the_solution(old_code, unit,
     notebook = nbformat.reads(files[path := f"source/{name}/{name}.ipynb"].decode(), 4)
     for cell in (cell for cell in notebook.cells if cell.id in old):
         cell.source = shipped.parts(cell)["visible"] + modernise(shipped.parts(old[cell.id])["hidden"])
-    assert trial.count_faults(unit, name, files | {path: nbformat.writes(notebook).encode()}) == 0
+    assert conflicts.count_faults(unit, name, files | {path: nbformat.writes(notebook).encode()}) == 0

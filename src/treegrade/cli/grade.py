@@ -64,7 +64,7 @@ def grade_assignment(
     from treegrade.grading.gradebook import late, solution
     from treegrade.grading.gradebook.names import name_remarks
     from treegrade.grading.gradebook.results import results
-    from treegrade.grading.marking import checks
+    from treegrade.grading.marking import validation
 
     assignment = load(course, name)
     batch = Batch(course, assignment, force)
@@ -78,7 +78,7 @@ def grade_assignment(
     attention = [
         f"{student}: {why}" for student, why in (batch.refused | batch.store.unfinished).items()
     ] + late.settle(course, assignment)
-    if checks.has_unreleased_tests(course, assignment):
+    if validation.has_unreleased_tests(course, assignment):
         attention.insert(0, f"source/ has changes that were not used. Run `treegrade release {name}`, then grade.")
     marked = results(course, assignment, check_files=False)
 
@@ -99,19 +99,19 @@ def grade_assignment(
 
 def _run(course: "Course", assignment: "Assignment", batch: "Batch", jobs: int | None, scheduler: str | None) -> None:
     from treegrade.grading.gradebook.solution import record_solution
-    from treegrade.grading.marking import checks, workers
+    from treegrade.grading.marking import validation, workers
     from treegrade.grading.marking.pipeline import grade_work
     from treegrade.grading.marking.signature import trusted
 
-    solved, own = checks.solved_work(course, assignment), trusted(assignment)
+    solved, own = validation.solved_work(course, assignment), trusted(assignment)
     if scheduler:
         start = partial(workers.cluster, assignment, scheduler)
         with start() as team:
-            outcome = team.submit(checks.INSTRUCTOR, solved).result() if solved else None
+            outcome = team.submit(validation.INSTRUCTOR, solved).result() if solved else None
     else:
         start = partial(workers.local, assignment, min(jobs or workers.default_count(assignment), len(batch.pending)))
         # Run here, this also loads what the judge needs, once, before the workers fork.
-        outcome = grade_work(own, checks.INSTRUCTOR, solved) if solved else None
+        outcome = grade_work(own, validation.INSTRUCTOR, solved) if solved else None
     if outcome:
         record_solution(course, assignment, outcome)
     with closing(batch.run(start)) as graded:

@@ -12,7 +12,7 @@ from treegrade.cli.output import count, listing, preload_kernels, say, some
 if TYPE_CHECKING:
     from treegrade.live.grader import Grader
     from treegrade.live.lesson import Lesson
-    from treegrade.web.app import Running
+    from treegrade.web.app import RunningApp
 
 FINISH_SECONDS = 60
 
@@ -69,7 +69,7 @@ def live(
     say("Next: `treegrade desk`, to mark written answers and return the grades.")
 
 
-def _announce(lesson: "Lesson", server: "Running", hosts: Sequence[str]) -> None:
+def _announce(lesson: "Lesson", server: "RunningApp", hosts: Sequence[str]) -> None:
     from treegrade.web.server import LOOPBACK
 
     server.app.config["JOIN_ADDRESS"] = join = f"http://{hosts[0] if hosts else LOOPBACK}:{server.room_port}"

@@ -9,7 +9,7 @@ from treegrade.errors import UserError
 
 if TYPE_CHECKING:
     from treegrade.grading.gradebook.results import Result
-    from treegrade.lms.api.send import Plan, Report, Sender
+    from treegrade.lms.api.send import Sender, SendPlan, SendReport
 
 NAMED = 40
 
@@ -68,7 +68,7 @@ def _write_pages(sender: "Sender") -> "tuple[list[Result], list[str]]":
     return marked, sender.remarks + remarks
 
 
-def _show(sender: "Sender", plan: "Plan", remarks: list[str]) -> None:
+def _show(sender: "Sender", plan: "SendPlan", remarks: list[str]) -> None:
     from treegrade.lms.export import figure
 
     lms, outgoing, deliveries = sender.client.address.lms, plan.outgoing, plan.deliveries
@@ -88,7 +88,7 @@ def _show(sender: "Sender", plan: "Plan", remarks: list[str]) -> None:
     )
 
 
-def _confirm(plan: "Plan", lms: str) -> bool:
+def _confirm(plan: "SendPlan", lms: str) -> bool:
     try:
         return click.confirm(f"Send {count(len(plan.deliveries), 'grade')} with feedback to {lms}?")
     except click.Abort:
@@ -97,7 +97,7 @@ def _confirm(plan: "Plan", lms: str) -> bool:
         raise UserError("Nothing was sent, because there is nobody to ask. Add --yes.") from None
 
 
-def _conclude(report: "Report", lms: str) -> None:
+def _conclude(report: "SendReport", lms: str) -> None:
     listing(f"Entered in {lms} just now, and kept:", report.kept, most=None)
     listing("Not sent:", [f"{some(who, NAMED)}: {why}." for why, who in report.failed.items()], most=None)
     say(f"Sent {count(report.sent, 'grade')} with feedback, and found each in {lms}.")

@@ -39,7 +39,7 @@ def upgrade() -> None:
 def _finish(course: "Course", begun: "Upgrade") -> None:
     from treegrade.grading.course.compile import load
     from treegrade.grading.course.folder import Course
-    from treegrade.grading.upgrade import apply, trial
+    from treegrade.grading.upgrade import apply, conflicts
     from treegrade.lms.handout import write_handout
 
     backup = course.backups / begun.backup
@@ -52,7 +52,7 @@ def _finish(course: "Course", begun: "Upgrade") -> None:
     names = apply.release_again(course, begun)
     for name in progress(names, len(names), "Trying the solutions"):
         write_handout(course, name)
-        faults += [f"{name}: {fault}" for fault in trial.faults(course, load(course, name))]
+        faults += [f"{name}: {fault}" for fault in conflicts.faults(course, load(course, name))]
     files = count(len(begun.written) + len(begun.deleted), "file")
     say(f"Updated {files}, and released {count(len(names), 'assignment')} again.")
     say("Notebooks that you have handed out still work, with the same data.")

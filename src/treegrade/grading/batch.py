@@ -7,7 +7,7 @@ from treegrade.grading.course.assignment import Assignment
 from treegrade.grading.course.folder import Course
 from treegrade.grading.gradebook.store import Store
 from treegrade.grading.marking.pipeline import Outcome, held
-from treegrade.grading.marking.queue import Job, JobQueue, Start, WorkerDied
+from treegrade.grading.marking.queue import GradingJob, JobQueue, Start, WorkerDied
 from treegrade.grading.repair.submitted import read_work
 
 
@@ -28,17 +28,17 @@ class Batch:
     def run(self, start: Start) -> Generator[str]:
         """Yields each student once their marks are safe. Only a few submissions are in memory at a time."""
         waiting = deque(self.pending)
-        with JobQueue[Job](start) as queue:
+        with JobQueue[GradingJob](start) as queue:
             while waiting or queue.jobs:
                 # A worker may have died for lack of memory, so lost jobs get the machine to themselves.
                 while waiting and not queue.is_retrying and len(queue.jobs) < 2 * queue.count:
                     self.store.run_hook("pre", student := waiting.popleft())
-                    queue.submit(Job(student, read_work(self.course, self.name, student)))
+                    queue.submit(GradingJob(student, read_work(self.course, self.name, student)))
                 for job, result in queue.finished():
                     self._save(job, result)
                     yield job.student
 
-    def _save(self, job: Job, result: Outcome | BaseException) -> None:
+    def _save(self, job: GradingJob, result: Outcome | BaseException) -> None:
         if isinstance(result, WorkerDied):
             self.store.save(job.student, job.work, held(self.store.assignment, result), final=False)
         elif isinstance(result, BaseException):

@@ -17,10 +17,10 @@ from treegrade.grading.gradebook import late
 from treegrade.grading.gradebook.results import fingerprint
 from treegrade.grading.gradebook.writer import Writer
 from treegrade.grading.marking import pipeline
-from treegrade.grading.marking.disarm import disarm
 from treegrade.grading.marking.execute import RunNotebook
 from treegrade.grading.marking.hide import hide
 from treegrade.grading.marking.marks import read_record
+from treegrade.grading.marking.sanitize import sanitize
 from treegrade.grading.repair import submitted
 from treegrade.sandbox import folders
 
@@ -82,7 +82,7 @@ class SaveMarks(SaveAutoGrades):
         Writer(course, assignment).save(student, {title: record}, fingerprint(assignment, work), {})
         for remark in late.settle(course, assignment, student):
             self.log.warning(remark)
-        disarm(nb, assignment.masters[title])
+        sanitize(nb, assignment.masters[title])
         return nb, resources
 
 
@@ -94,5 +94,5 @@ class Hide(Preprocessor):
     def preprocess(self, nb: NotebookNode, resources: Any) -> tuple[NotebookNode, Any]:
         _, assignment, _, title = _context(self, resources)
         hide(assignment, title, nb)
-        disarm(nb, assignment.masters[title])
+        sanitize(nb, assignment.masters[title])
         return nb, resources

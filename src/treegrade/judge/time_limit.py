@@ -8,7 +8,9 @@ import time
 from collections.abc import Iterator
 
 TICK = 0.1
-PATIENCE = 3  # On a busy machine the clock runs ahead of the work done, so it is allowed this many times as long.
+WALL_TIME_FACTOR = (
+    3  # On a busy machine the clock runs ahead of the work done, so it is allowed this many times as long.
+)
 
 
 class OutOfTime(BaseException):
@@ -55,7 +57,7 @@ class TimeLimit:
 
     def _is_up(self) -> bool:
         worked, waited = self._spent()
-        return self._counting and (self._by_cpu and worked > self.seconds or waited > PATIENCE * self.seconds)
+        return self._counting and (self._by_cpu and worked > self.seconds or waited > WALL_TIME_FACTOR * self.seconds)
 
     @contextlib.contextmanager
     def _alarm(self) -> Iterator[None]:

@@ -11,12 +11,12 @@ from treegrade.grading.course.compile import load
 from treegrade.grading.course.folder import Course
 from treegrade.grading.course.master import Question
 from treegrade.grading.gradebook.solution import record_solution
-from treegrade.grading.marking import checks, workers
+from treegrade.grading.marking import validation, workers
 from treegrade.grading.marking.pipeline import Outcome, grade_work
 from treegrade.grading.marking.signature import trusted
 from treegrade.live import scores
 from treegrade.live.forms.fields import Form, read_form
-from treegrade.live.forms.preview import Preview
+from treegrade.live.forms.preview import FormPreview
 
 FIRST_SECONDS = 2.0  # The least that a notebook gets before it is called slow.
 DEFAULT_CHECKS = 2
@@ -32,7 +32,7 @@ class Activity:
     failures: list[str]  # The tests that the instructor's own solution fails.
     ranked: Question | None
     form: Form | None
-    preview: Preview | None
+    preview: FormPreview | None
     first_seconds: float
     with_full_limits: bytes  # The assignment, as workers take it.
     with_short_limit: bytes
@@ -41,10 +41,12 @@ class Activity:
     def load(cls, course: Course, name: str) -> "Activity":
         """Running the solution shows whether this is a challenge, and loads the judge before the workers fork."""
         stamp, assignment = release_stamp(course, name), load(course, name)
-        solved = checks.solved_work(course, assignment)
+        solved = validation.solved_work(course, assignment)
         for _ in range(2):  # The first run may have had to wait for libraries to load.
             began = time.monotonic()
-            solution = grade_work(trusted(assignment), checks.INSTRUCTOR, solved or checks.blank_work(assignment))
+            solution = grade_work(
+                trusted(assignment), validation.INSTRUCTOR, solved or validation.blank_work(assignment)
+            )
             if (seconds := max(FIRST_SECONDS, 3 * (time.monotonic() - began))) == FIRST_SECONDS:
                 break
         if solved:
@@ -54,10 +56,10 @@ class Activity:
             assignment=assignment,
             stamp=stamp,
             solution=solution,
-            failures=checks.solution_failures(assignment, solution) if solved else [],
+            failures=validation.solution_failures(assignment, solution) if solved else [],
             ranked=scores.ranked_question(assignment, solution),
             form=form,
-            preview=Preview(trusted(assignment), form) if form else None,
+            preview=FormPreview(trusted(assignment), form) if form else None,
             first_seconds=seconds,
             with_full_limits=workers.pickled(assignment),
             with_short_limit=workers.pickled(_limited(assignment, seconds)),
@@ -74,7 +76,7 @@ class Activity:
 
     def check_is_still_challenge(self) -> None:
         """Taken for an ordinary assignment, a challenge would have each team's best replaced by its latest."""
-        if not self.ranked and (failures := checks.solution_failures(self.assignment, self.solution)):
+        if not self.ranked and (failures := validation.solution_failures(self.assignment, self.solution)):
             self.close()
             raise UserError(
                 f"The solution of {self.assignment.name} fails {failures[0]}. Correct it, then release again."

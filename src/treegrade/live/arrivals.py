@@ -114,6 +114,6 @@ class Arrivals:
             seen = {name: f"{status.st_size} {status.st_mtime_ns}".encode() for name, status in files}
         except FileNotFoundError:
             return ""
-        except (OSError, folders.TooMuch):
+        except (OSError, folders.FolderTooLarge):
             return "unreadable"
         return digest(seen) if seen else ""

@@ -15,7 +15,7 @@ NO_BROWSER = ""  # The sender of work that came through submitted/ or the exchan
 
 
 @dataclass
-class Score:
+class HandInScore:
     """How a hand-in did."""
 
     tests: str  # The version of the tests that says so.
@@ -42,7 +42,7 @@ class HandIn:
     digest: str = ""
     size: int = 0
     problem: str = ""  # Why its folder could not be read.
-    score: Score | None = None
+    score: HandInScore | None = None
     by: str = ""  # The student who sent it from the page.
     checked: bool = False  # The sender spent a check on it.
     typed_name: str = ""  # Its NAME, as far as that can be told without running it.
@@ -51,7 +51,7 @@ class HandIn:
 
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> "HandIn":
-        return replace(cls(**stored), score=stored["score"] and Score(**stored["score"]))
+        return replace(cls(**stored), score=stored["score"] and HandInScore(**stored["score"]))
 
 
 @dataclass(frozen=True)

@@ -20,7 +20,7 @@ from treegrade.errors import UserError
 from treegrade.grading.course.environment import launcher_for
 from treegrade.grading.marking import workers
 from treegrade.grading.marking.pipeline import Outcome
-from treegrade.grading.marking.queue import Job, JobQueue
+from treegrade.grading.marking.queue import GradingJob, JobQueue
 from treegrade.live.grader import Grader
 from treegrade.live.records import HandIn
 from treegrade.sandbox.launcher import launcher
@@ -33,7 +33,7 @@ RESTARTED = "A grading process stopped, and was started again. Nothing is lost."
 
 
 @dataclass(eq=False, kw_only=True)
-class LiveJob(Job):
+class LiveJob(GradingJob):
     grader: Grader
     hand_in: HandIn
     is_slow: bool

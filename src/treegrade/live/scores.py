@@ -7,7 +7,7 @@ from treegrade.grading.course.master import Question
 from treegrade.grading.marking.marks import AutoGrade
 from treegrade.grading.marking.pipeline import Outcome
 from treegrade.judge.verdict import NOT_ANSWERED
-from treegrade.live.records import Score
+from treegrade.live.records import HandInScore
 
 LEADERBOARD = "leaderboard"
 
@@ -53,11 +53,11 @@ def ranked_question(assignment: Assignment, solution: Outcome) -> Question | Non
     return next((question for question, recorded in facts if LEADERBOARD in recorded), None)
 
 
-def read_score(assignment: Assignment, ranked: Question | None, outcome: Outcome) -> Score:
+def read_score(assignment: Assignment, ranked: Question | None, outcome: Outcome) -> HandInScore:
     records = outcome.records
     graded = {q: records[q.notebook].auto_grades[q.id] for q in assignment.questions if not records[q.notebook].held}
     challenge = graded.get(ranked) if ranked else None
-    return Score(
+    return HandInScore(
         tests=assignment.tests_digest,
         entry=challenge.facts.get(LEADERBOARD, {}) if challenge else {},
         hint=_challenge_hint(challenge) if challenge else "",

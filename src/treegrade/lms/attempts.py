@@ -96,7 +96,7 @@ def _update_kept(course: Course, assignment: str, student: str) -> bool:
     """Whether submitted/ holds a kept attempt unchanged. If so, that gets any time that was learnt since."""
     number = installed(course, assignment, student)
     for attempt in (each for each in kept(course, assignment, student) if each.number == number):
-        with contextlib.suppress(folders.TooMuch):
+        with contextlib.suppress(folders.FolderTooLarge):
             now = _read(course.submitted(assignment, student))
             if now.files == attempt.work().files:
                 if time_of(course.submitted(assignment, student)) != attempt.when:

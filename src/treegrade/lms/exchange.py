@@ -87,7 +87,7 @@ def _upload(collector: Collector, student: str, stamp: str, folder: Path) -> Upl
         files = folders.read(
             folder, collector.max_bytes, collector.max_files, lambda n: n in CLUTTER or ignored(course, n)
         )
-    except (folders.TooMuch, OSError) as reason:
+    except (folders.FolderTooLarge, OSError) as reason:
         report.left.append(f"{folder.name} cannot be taken ({reason})")
         files = PLACEHOLDER
     verbatim = {TIMESTAMP: stamp.encode()} | ({SECRET: files[SECRET]} if SECRET in files else {})

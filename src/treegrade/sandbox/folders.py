@@ -13,7 +13,7 @@ MAX_PATH = 600
 Files = dict[str, bytes]  # By relative path, with forward slashes.
 
 
-class TooMuch(Exception):
+class FolderTooLarge(Exception):
     """The folder is past a limit. The message says which."""
 
 
@@ -25,7 +25,7 @@ def walk(
     while pending:
         prefix = pending.pop()
         if prefix.removeprefix(inside).count("/") > MAX_DEPTH:
-            raise TooMuch(f"folders nested more than {MAX_DEPTH} deep")
+            raise FolderTooLarge(f"folders nested more than {MAX_DEPTH} deep")
         # Whoever fills the folder may still be deleting from it.
         with (
             suppress(*(FileNotFoundError, NotADirectoryError) if prefix else ()),
@@ -33,9 +33,9 @@ def walk(
         ):
             for entry in (entry for entry in entries if not skip(entry.name)):
                 if (seen := seen + 1) > max_entries:
-                    raise TooMuch(f"more than {max_entries:,} files")
+                    raise FolderTooLarge(f"more than {max_entries:,} files")
                 if len(os.fsencode(prefix.removeprefix(inside) + entry.name)) > MAX_PATH:
-                    raise TooMuch(f"a path of more than {MAX_PATH} bytes")
+                    raise FolderTooLarge(f"a path of more than {MAX_PATH} bytes")
                 if entry.is_dir(follow_symlinks=False):
                     pending.append(f"{prefix}{entry.name}/")
                 elif entry.is_file(follow_symlinks=False):
@@ -46,7 +46,7 @@ def walk(
 def read(folder: Path, max_bytes: float, max_entries: int, skip: Callable[[str], bool] = lambda name: False) -> Files:
     sizes = {name: status.st_size for name, status in walk(folder, max_entries, skip)}
     if sum(sizes.values()) > max_bytes:
-        raise TooMuch(f"more than {max_bytes / 2**20:,.0f} MB of files")
+        raise FolderTooLarge(f"more than {max_bytes / 2**20:,.0f} MB of files")
     return {name: (folder / name).read_bytes() for name in sorted(sizes)}
 
 

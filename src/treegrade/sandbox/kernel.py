@@ -23,7 +23,7 @@ START_SECONDS = 120
 Listener = Callable[[str, dict[str, Any], int], None]  # A message's kind, content and size.
 
 
-class Stopped(Exception):
+class KernelStopped(Exception):
     """The kernel cannot go on."""
 
     def __init__(self, error: str, why: str) -> None:
@@ -31,7 +31,7 @@ class Stopped(Exception):
         self.error = error
 
 
-def _furnish(scratch: Path, policy: Policy, files: folders.Files) -> Path:
+def _fill_scratch_folder(scratch: Path, policy: Policy, files: folders.Files) -> Path:
     """Fill a kernel's scratch folder, and return the folder that its notebook runs in."""
     work = scratch / policy.work_folder
     folders.write(work, files, mode=0o777)  # A shipped program must run, and a zip keeps no modes.
@@ -60,7 +60,7 @@ def _why_not_started(launcher: Launcher) -> str:
 class Kernel:
     def __init__(self, launcher: Launcher, policy: Policy, files: folders.Files) -> None:
         self.scratch = Path(tempfile.mkdtemp(dir=launcher.home))
-        self.work = _furnish(self.scratch, policy, files)
+        self.work = _fill_scratch_folder(self.scratch, policy, files)
         given = sum(map(len, files.values()))
         entries = sum(name.count("/") + 1 for name in (*files, *policy.links, *policy.modules))
         self.policy = replace(policy, disk=policy.disk + given, files=policy.files + entries)
@@ -72,7 +72,7 @@ class Kernel:
             self.process = launcher.start(self.scratch, self.policy)
             self.running = True
             self._await_reply(START_SECONDS, None)
-        except (Stopped, ConnectionError):
+        except (KernelStopped, ConnectionError):
             self.close()
             raise UserError(_why_not_started(launcher)) from None
 
@@ -83,16 +83,16 @@ class Kernel:
             self.process.channel.settimeout(START_SECONDS)
             self.process.channel.sendall(json.dumps(request).encode() + b"\n")
         except OSError:
-            raise Stopped("DeadKernelError", "ended the kernel") from None
+            raise KernelStopped("DeadKernelError", "ended the kernel") from None
         return self._await_reply(seconds, listener)
 
     def check_limits(self) -> None:
         processes = watch.members(self.process.pid)
         self.clock.tick(processes)
         if not any(process.pid == self.process.pid for process in processes):
-            raise Stopped("DeadKernelError", "ended the kernel")
+            raise KernelStopped("DeadKernelError", "ended the kernel")
         if why := watch.excess(processes, self.scratch, self.policy):
-            raise Stopped("ResourceLimitError", why)
+            raise KernelStopped("ResourceLimitError", why)
 
     def _await_reply(self, seconds: float, listener: Listener | None) -> dict[str, Any]:
         self.process.channel.settimeout(TICK)
@@ -114,7 +114,7 @@ class Kernel:
             if time.monotonic() - self.clock.last > 2 * TICK:  # A kernel that never stops talking.
                 self.check_limits()
             if self.clock.seconds > seconds:
-                raise Stopped("CellTimeoutError", f"ran for more than {seconds:g} seconds")
+                raise KernelStopped("CellTimeoutError", f"ran for more than {seconds:g} seconds")
 
     def _receive(self) -> bool:
         """Wait a moment for more. True if the kernel stayed silent."""
@@ -125,10 +125,10 @@ class Kernel:
         except OSError:
             chunk = b""
         if not chunk:
-            raise Stopped("DeadKernelError", "ended the kernel")
+            raise KernelStopped("DeadKernelError", "ended the kernel")
         self.buffer += chunk
         if len(self.buffer) > MAX_MESSAGE:
-            raise Stopped("ResourceLimitError", f"gave one output of more than {MAX_MESSAGE // MB} MB")
+            raise KernelStopped("ResourceLimitError", f"gave one output of more than {MAX_MESSAGE // MB} MB")
         return False
 
     def _take_message(self, end: int) -> tuple[str, dict[str, Any]]:
@@ -138,7 +138,7 @@ class Kernel:
             match json.loads(line):
                 case [str(kind), dict(content)]:
                     return kind, content
-        raise Stopped("DeadKernelError", "broke the kernel's connection")
+        raise KernelStopped("DeadKernelError", "broke the kernel's connection")
 
     def stop(self) -> None:
         if self.running:
@@ -154,7 +154,7 @@ class Kernel:
             if self.work.resolve() != self.work:  # The kernel has put a link in its place.
                 return {}
             return folders.read(self.work, self.policy.disk, self.policy.files, lambda name: name == "__pycache__")
-        except (folders.TooMuch, OSError):
+        except (folders.FolderTooLarge, OSError):
             return {}
 
     def close(self) -> None:

@@ -38,7 +38,7 @@ INHERITED = ("LD_LIBRARY_PATH", "SYSTEMROOT", "COMSPEC", "PATHEXT")
 
 
 @dataclass
-class Started:
+class StartedKernel:
     pid: int
     channel: socket.socket
     release: Callable[[], object]  # Call once its processes are killed.
@@ -67,7 +67,7 @@ class Launcher:
                         stdout=subprocess.DEVNULL,
                     )
 
-    def start(self, scratch: Path, policy: Policy) -> Started:
+    def start(self, scratch: Path, policy: Policy) -> StartedKernel:
         settings = asdict(replace(policy, hidden=[*policy.hidden, str(self.home.parent)]))
         if not (CAN_FORK and policy.warm):
             return self._start_cold(scratch, settings)
@@ -78,16 +78,16 @@ class Launcher:
             socket.send_fds(self.requests, [request], [their_channel.fileno(), their_lifeline.fileno()])
         if not (pid := lifeline.recv(20)):
             raise ConnectionError
-        return Started(int(pid), channel, lifeline.close)
+        return StartedKernel(int(pid), channel, lifeline.close)
 
-    def _start_cold(self, scratch: Path, settings: dict[str, Any]) -> Started:
+    def _start_cold(self, scratch: Path, settings: dict[str, Any]) -> StartedKernel:
         arguments = ["run_cold", str(scratch), json.dumps(settings), str(os.getpid())]
         process = self._spawn(arguments, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
         channel, relay = socket.socketpair()
         # Windows can neither pass a socket to a child nor wait on a pipe with a time limit.
         for source, sink in ((process.stdout, relay.makefile("wb")), (relay.makefile("rb"), process.stdin)):
             threading.Thread(target=_pump, args=[source, sink, relay], daemon=True).start()
-        return Started(process.pid, channel, process.wait)
+        return StartedKernel(process.pid, channel, process.wait)
 
     def _spawn(self, arguments: list[str], **options: Any) -> subprocess.Popen[bytes]:
         environment = {

@@ -4,7 +4,7 @@ import json
 
 from treegrade.errors import UserError
 
-from .kernel import START_SECONDS, Kernel, Stopped
+from .kernel import START_SECONDS, Kernel, KernelStopped
 from .launcher import Launcher
 from .policy import Policy
 
@@ -59,7 +59,7 @@ def prove(launcher: Launcher, policy: Policy) -> None:
         reply = kernel.request(
             {"source": f"{source}\nassert not fault, __import__('json').dumps(fault)"}, START_SECONDS
         )
-    except Stopped as stop:
+    except KernelStopped as stop:
         reply = {"error": stop.error, "message": str(stop)}
     finally:
         kernel.close()

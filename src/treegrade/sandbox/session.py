@@ -7,7 +7,7 @@ from typing import Any
 from treegrade.errors import Held
 
 from .folders import Files
-from .kernel import Kernel, Listener, Stopped
+from .kernel import Kernel, KernelStopped, Listener
 from .launcher import Launcher
 from .policy import Policy
 from .probe import prove
@@ -65,7 +65,7 @@ class Session:
                 kernel.check_limits()
             if reply.get("error") == "MemoryError":  # What filled the memory may still be holding it.
                 self._discard()
-        except Stopped as stop:
+        except KernelStopped as stop:
             reply = {"error": stop.error, "message": f"The code {stop}, and was stopped."}
             self._discard()
         self.spent += kernel.clock.seconds
@@ -93,7 +93,7 @@ class Session:
                 try:
                     kernel.request(asdict(cell), 2 * seconds)
                     kernel.check_limits()
-                except Stopped:
+                except KernelStopped:
                     cell.stop = kernel.step if cell.stop is None else min(kernel.step, cell.stop - 1)
                     self._discard()
                     break

@@ -59,7 +59,7 @@ def excess(processes: list[psutil.Process], scratch: Path, policy: Policy) -> st
         return f"started more than {policy.processes} processes"
     try:
         used = sum(status.st_size for _, status in folders.walk(scratch, policy.files, inside=f"{policy.work_folder}/"))
-    except folders.TooMuch as limit:
+    except folders.FolderTooLarge as limit:
         return f"made {limit}"
     except OSError:
         return "made a folder that cannot be read"

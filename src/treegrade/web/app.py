@@ -76,7 +76,7 @@ def _explain_other(error: Exception) -> tuple[Any, int]:
 
 
 @dataclass
-class Running:
+class RunningApp:
     app: Flask
     port: int  # Of the pages with marks.
     room_port: int  # Of the public pages. It differs only in a container.
@@ -95,7 +95,7 @@ def running(
     classroom: Blueprint | None = None,
     room_hosts: Sequence[str] = (),
     **options: Any,
-) -> Iterator[Running]:
+) -> Iterator[RunningApp]:
     """Serve the app from other threads while the block runs. `options` are waitress's.
 
     Port 0 is any free one, and None is `DESK_PORT` if that is free. With `room_hosts`, other computers can open the
@@ -113,4 +113,4 @@ def running(
         access.container_port = ports[-1] if in_container else None
         for listener in listeners:
             stack.enter_context(serve(app, listener, **options))
-        yield Running(app, port=ports[-1], room_port=ports[0])
+        yield RunningApp(app, port=ports[-1], room_port=ports[0])

@@ -17,7 +17,7 @@ _TYPES: dict[str, Any] = {"source": str, "mistake": str, "test": str, "credit": 
 
 
 @dataclass(frozen=True)
-class Answer:
+class SampleAnswer:
     source: str  # The whole cell.
     mistake: str = ""  # The name that the judge must give it. Empty for a right answer.
     test: str = ""  # The test cell that must say so, if not the first one after the answer.
@@ -29,7 +29,7 @@ class Answer:
         return not (self.mistake or self.review)
 
 
-def read(course: Path, assignment: str) -> dict[str, list[Answer]]:
+def read(course: Path, assignment: str) -> dict[str, list[SampleAnswer]]:
     """The samples for each answer cell. An assignment need not have any."""
     path = course / FOLDER / assignment / SAMPLES_FILE
     try:
@@ -39,7 +39,7 @@ def read(course: Path, assignment: str) -> dict[str, list[Answer]]:
 
 
 @lru_cache(maxsize=16)
-def _parse(text: str) -> dict[str, list[Answer]]:
+def _parse(text: str) -> dict[str, list[SampleAnswer]]:
     cells = tomllib.loads(text)
     for cell, entries in cells.items():
         if not isinstance(entries, list) or not all(isinstance(each, dict) and "source" in each for each in entries):
@@ -50,4 +50,4 @@ def _parse(text: str) -> dict[str, list[Answer]]:
                     f"a sample for {cell} has `{key} = {value!r:.40}`, and may have only source, mistake and test "
                     "(in quotes), credit (a number) and review (true)"
                 )
-    return {cell: [Answer(**entry) for entry in entries] for cell, entries in cells.items()}
+    return {cell: [SampleAnswer(**entry) for entry in entries] for cell, entries in cells.items()}

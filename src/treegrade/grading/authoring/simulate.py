@@ -9,7 +9,7 @@ from itertools import product
 from pathlib import Path
 
 from treegrade.grading.authoring import samples
-from treegrade.grading.authoring.samples import Answer
+from treegrade.grading.authoring.samples import SampleAnswer
 from treegrade.grading.course.master import NAME_CELL
 from treegrade.judge.crashes import NEVER_FINISHES
 
@@ -46,7 +46,7 @@ class Student:
                 cell["source"] = answer.source if is_code else _in_own_words(answer, answers[name], dice)
         return json.dumps(notebook, indent=1).encode()
 
-    def _pick(self, answers: list[Answer], dice: random.Random) -> Answer | None:
+    def _pick(self, answers: list[SampleAnswer], dice: random.Random) -> SampleAnswer | None:
         right = [answer for answer in answers if answer.is_right]
         wrong = [answer for answer in answers if not answer.is_right and answer.mistake != NEVER_FINISHES]
         if right and dice.random() < (self.skill or 0):
@@ -57,7 +57,7 @@ class Student:
         return dice.choices(pool, [1 / rank**2 for rank in range(1, len(pool) + 1)])[0]
 
 
-def _in_own_words(answer: Answer, others: list[Answer], dice: random.Random) -> str:
+def _in_own_words(answer: SampleAnswer, others: list[SampleAnswer], dice: random.Random) -> str:
     """In a real class about 95% of written answers differ, so a sample is mixed with others and typed in a hurry."""
     text = answer.source.strip()
     if dice.random() < 0.15:

@@ -11,14 +11,14 @@ from nbformat import NotebookNode
 
 from treegrade.errors import Held
 from treegrade.grading.authoring import snapshot
-from treegrade.grading.authoring.samples import Answer
+from treegrade.grading.authoring.samples import SampleAnswer
 from treegrade.grading.course.assignment import Assignment
 from treegrade.grading.course.environment import launcher_for
 from treegrade.grading.course.master import NAME_CELL, SETUP_CELL, Master, Question, grade_id, is_drawing, is_test
 from treegrade.grading.course.settings import Sandbox
-from treegrade.grading.marking.checks import INSTRUCTOR
 from treegrade.grading.marking.marks import AutoGrade
 from treegrade.grading.marking.pipeline import Outcome, grade_work
+from treegrade.grading.marking.validation import INSTRUCTOR
 from treegrade.grading.repair.submitted import Work
 from treegrade.judge.crashes import NEVER_FINISHES, crash
 from treegrade.judge.runner import SECONDS, TEST_FAILED, Judge
@@ -37,7 +37,7 @@ class Sample:
 
     cell: str
     number: int
-    answer: Answer
+    answer: SampleAnswer
     question: Question
 
     def fits(self, found: AutoGrade) -> bool:
@@ -84,7 +84,7 @@ class Trial:
                 cell.source += f"\nNAME = {name!r}"
         return notebook
 
-    def samples(self, answers: dict[str, list[Answer]]) -> list[Sample]:
+    def samples(self, answers: dict[str, list[SampleAnswer]]) -> list[Sample]:
         """A right answer must pass every test of its cell. A wrong one is for one test."""
         found = []
         for cell, own in answers.items():

@@ -14,7 +14,7 @@ import nbformat
 
 from treegrade.errors import UserError
 from treegrade.grading.authoring.rehearsal import Rehearsal, run
-from treegrade.grading.authoring.samples import Answer
+from treegrade.grading.authoring.samples import SampleAnswer
 from treegrade.grading.authoring.snapshot import snapshot
 from treegrade.grading.course.assignment import VARIANTS_FILE, read_notebook
 from treegrade.grading.course.master import SETUP_CELL, grade_id
@@ -78,7 +78,7 @@ def write_pool(rehearsal: Rehearsal, seeds: Iterable[Any]) -> None:
 class Survey:
     """Marks one variant after another. It keeps only the answers of the first few, and of the last."""
 
-    def __init__(self, rehearsal: Rehearsal, samples: dict[str, list[Answer]]) -> None:
+    def __init__(self, rehearsal: Rehearsal, samples: dict[str, list[SampleAnswer]]) -> None:
         self.rehearsal, self.samples = rehearsal, samples
         self.questions = [question for question in rehearsal.questions if question.id in rehearsal.tests]
         self.found = {question.id: Fairness() for question in self.questions}

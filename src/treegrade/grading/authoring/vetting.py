@@ -4,13 +4,13 @@ from itertools import islice
 
 from treegrade.errors import UserError
 from treegrade.grading.authoring import samples
-from treegrade.grading.authoring.samples import Answer
+from treegrade.grading.authoring.samples import SampleAnswer
 from treegrade.grading.authoring.trial import NAMES, Sample, Trial
 from treegrade.grading.course import database as tables
 from treegrade.grading.course.assignment import SAMPLES_FILE, Assignment, digest, read_notebook
 from treegrade.grading.course.folder import Course
 from treegrade.grading.course.master import NAME_CELL
-from treegrade.grading.marking import checks
+from treegrade.grading.marking import validation
 from treegrade.grading.marking.pipeline import grade_work
 from treegrade.grading.repair.submitted import Work
 from treegrade.judge.library import FOLDER
@@ -20,13 +20,13 @@ MOST_REPORTED = 5  # Each sample that is reported takes a whole run of the noteb
 
 def vet(course: Course, assignment: Assignment) -> list[str]:
     """Raises if the assignment must not be released, and returns what else the instructor should look at."""
-    if solved := checks.solved_work(course, assignment):
-        outcome = grade_work(assignment, checks.INSTRUCTOR, solved)
-        if failures := checks.solution_failures(assignment, outcome):
+    if solved := validation.solved_work(course, assignment):
+        outcome = grade_work(assignment, validation.INSTRUCTOR, solved)
+        if failures := validation.solution_failures(assignment, outcome):
             why = f"the solution fails {_first_few(failures)}. Correct it, then release again."
             raise _refusal(course, assignment, why)
-    blank = grade_work(assignment, checks.INSTRUCTOR, checks.blank_work(assignment))
-    if (earned := checks.earned_by_blank(assignment, blank)) and assignment.is_judged:
+    blank = grade_work(assignment, validation.INSTRUCTOR, validation.blank_work(assignment))
+    if (earned := validation.earned_by_blank(assignment, blank)) and assignment.is_judged:
         advice = "Make the test fail on it. To give everyone a broken question's marks, use `treegrade desk`."
         raise _refusal(course, assignment, f"the blank earns marks in {'; '.join(earned)}. {advice}")
     warnings = [f"the blank notebook earns marks in {cell}" for cell in earned]
@@ -88,7 +88,7 @@ def _refusal(course: Course, assignment: Assignment, why: str) -> UserError:
 def _try_names(course: Course, assignment: Assignment, solved: Work) -> None:
     trial = Trial(assignment, solved)
     for name in NAMES if any(NAME_CELL in m.sources and m.judged for m in assignment.masters.values()) else []:
-        if failures := checks.solution_failures(assignment, trial.grade(name)):
+        if failures := validation.solution_failures(assignment, trial.grade(name)):
             advice = "It must work out each answer from the data, which differs by name. Type that name, and run it."
             why = f'with NAME = "{name}", the solution fails {_first_few(failures)}. {advice}'
             raise _refusal(course, assignment, why)
@@ -108,7 +108,7 @@ def _samples_file(assignment: Assignment) -> str:
     return f"{FOLDER}/{assignment.name}/{SAMPLES_FILE}"
 
 
-def _unknown_cells(assignment: Assignment, answers: dict[str, list[Answer]]) -> list[str]:
+def _unknown_cells(assignment: Assignment, answers: dict[str, list[SampleAnswer]]) -> list[str]:
     named = {*answers, *(answer.test for own in answers.values() for answer in own if answer.test)}
     return sorted(named - {cell for master in assignment.masters.values() for cell in master.sources})
 

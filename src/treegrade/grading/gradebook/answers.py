@@ -45,7 +45,7 @@ class Answer:
         return self.grade.auto is None or self.grade.auto_grade.earlier is not None
 
 
-class Entry(NamedTuple):
+class AnswerSummary(NamedTuple):
     """An answer in brief, for counting."""
 
     id: str
@@ -56,7 +56,7 @@ class Entry(NamedTuple):
 
 @dataclass
 class Overview:
-    questions: dict[Question, list[Entry]]  # The answers that are for a person, without held work.
+    questions: dict[Question, list[AnswerSummary]]  # The answers that are for a person, without held work.
     held: set[str]  # Students. Held work may look blank when it is not, so it is not for marking.
     typed_names: set[str]
 
@@ -128,7 +128,7 @@ def overview(course: Course, assignment: Assignment) -> Overview:
     return Overview({question: own for question, own in kept.items() if own}, held, typed_names)
 
 
-def _held(notebooks: Sequence[Row[Any]], entries: dict[Question, dict[str, Entry]]) -> set[str]:
+def _held(notebooks: Sequence[Row[Any]], entries: dict[Question, dict[str, AnswerSummary]]) -> set[str]:
     """Work stays held while any of it waits. So does a test with no record: `nbgrader autograde` did not finish it."""
     recorded = {notebook.student_id for notebook in notebooks if notebook.held is not None}
     doubtful = {notebook.student_id for notebook in notebooks if notebook.held}
@@ -145,28 +145,30 @@ def graded_assignments(course: Course) -> list[str]:
         return list(db.scalars(query))
 
 
-def _entries(db: Connection, assignment: Assignment) -> dict[Question, dict[str, Entry]]:
+def _entries(db: Connection, assignment: Assignment) -> dict[Question, dict[str, AnswerSummary]]:
     """By student, without the questions whose scores the instructor has fixed."""
     waiting = _grades.c.needs_manual_grade | (_grades.c.auto_score.is_(None) & _grades.c.manual_score.is_(None))
     decided = {key for key, ruling in read_rulings(db, assignment.name).items() if ruling.remedy != "bonus"}
-    found: dict[Question, dict[str, Entry]] = {}
+    found: dict[Question, dict[str, AnswerSummary]] = {}
     for question in (question for question in assignment.questions if question.key not in decided):
         query = _grade_rows(assignment.name, question).add_columns(waiting.label("waiting"), details.c.flag)
         rows = db.execute(_for_a_person(query, question))
-        found[question] = {row.student_id: Entry(row.id, row.student_id, row.waiting, bool(row.flag)) for row in rows}
+        found[question] = {
+            row.student_id: AnswerSummary(row.id, row.student_id, row.waiting, bool(row.flag)) for row in rows
+        }
     if overridden := {student for student, _, _ in read_overrides(db, assignment.name)}:
         _follow_overrides(found, read_results(db, assignment, overridden))
     return found
 
 
-def _follow_overrides(found: dict[Question, dict[str, Entry]], results: dict[str, Result]) -> None:
+def _follow_overrides(found: dict[Question, dict[str, AnswerSummary]], results: dict[str, Result]) -> None:
     """An override leaves nothing to mark, unless the answer has changed since."""
     for student, result in results.items():
         for grade in (grade for grade in result.marks.values() if grade.override and grade.question in found):
             before = found[grade.question].pop(student, None)
             if not grade.is_decided and (before or grade.waiting):
                 flagged = bool(before and before.flagged)
-                found[grade.question][student] = Entry(grade.grade_id, student, grade.waiting, flagged)
+                found[grade.question][student] = AnswerSummary(grade.grade_id, student, grade.waiting, flagged)
 
 
 def _notebook_rows(assignment: str) -> Select[Any]:

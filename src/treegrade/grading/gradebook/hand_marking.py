@@ -18,7 +18,7 @@ MAX_COMMENT = 5000
 MAX_LINES = 100
 
 
-class Stale(Exception):
+class StaleEdit(Exception):
     """What was to be changed is no longer as the marker saw it."""
 
 
@@ -35,7 +35,7 @@ class Edit:
 
 
 @dataclass
-class Change:
+class UndoRecord:
     """All that is needed to undo a change, unless someone else has made another since."""
 
     before: dict[str, ManualGrade] = field(default_factory=dict)
@@ -58,20 +58,20 @@ class HandMarking:
         with self.course.read() as db:
             return read_answers(db, self.course, self.assignment, self.question, ids)
 
-    def give(self, seen: Mapping[str, str], edit: Edit, marker: str, skip_changed: bool = False) -> Change:
+    def give(self, seen: Mapping[str, str], edit: Edit, marker: str, skip_changed: bool = False) -> UndoRecord:
         """`seen` has the version of each answer that the marker saw, by its id."""
         with self.course.db.begin() as db:
             current, answers = self._rubric(db), self._unchanged(db, seen)
             if len(answers) < len(seen) and not skip_changed:
-                raise Stale
+                raise StaleEdit
             _check(edit, current)
             after = {key: _edited(answer, edit, current, marker) for key, answer in answers.items()}
             self._write(db, current, answers, after)
         changed = [key for key in answers if after[key] != answers[key].manual]
         versions = {key: after[key].version(answers[key].digest) for key in changed}
-        return Change({key: answers[key].manual for key in changed}, versions)
+        return UndoRecord({key: answers[key].manual for key in changed}, versions)
 
-    def edit_rubric(self, edit: Callable[[Rubric], Rubric], marker: str) -> Change:
+    def edit_rubric(self, edit: Callable[[Rubric], Rubric], marker: str) -> UndoRecord:
         """Everyone who has a line that changed gets its new words, and the mark that now follows."""
         with self.course.db.begin() as db:
             before = self._rubric(db)
@@ -88,9 +88,9 @@ class HandMarking:
             if marker != INSTRUCTOR and any(grade.marker == INSTRUCTOR for grade in affected.values()):
                 raise UserError("The instructor has given this line too, so only they can change it.")
             self._write(db, after, answers, affected)
-        return Change(rubrics=(before, after))
+        return UndoRecord(rubrics=(before, after))
 
-    def undo(self, change: Change, marker: str) -> list[str]:
+    def undo(self, change: UndoRecord, marker: str) -> list[str]:
         """Returns the answers that it put back. Those that someone has changed since stay as they are."""
         if change.rubrics:
             before, after = change.rubrics
@@ -187,12 +187,12 @@ def _reverted(current: Rubric, before: Rubric, after: Rubric) -> Rubric:
     """Takes back one edit, and leaves other people's edits of other lines."""
     if before.reason != after.reason:
         if current.reason != after.reason:
-            raise Stale
+            raise StaleEdit
         current = replace(current, reason=before.reason)
     for position, line in enumerate(after.lines):
         earlier = before.lines[position] if position < len(before.lines) else replace(line, removed=True)
         if earlier != line:
             if current.lines[position] != line:
-                raise Stale
+                raise StaleEdit
             current = current.with_line(position, earlier)
     return current

@@ -25,7 +25,7 @@ from sqlalchemy import (
 from treegrade.grading.course import database as tables
 from treegrade.grading.course.folder import Course
 from treegrade.grading.course.master import Question
-from treegrade.grading.gradebook.rubric import Rubric, last_resort
+from treegrade.grading.gradebook.rubric import Rubric, fallback_reason
 
 # A row speaks for a mark only while nbgrader's table still has that mark. So nothing here needs to change when a
 # regrade sets the mark aside or brings it back, or when someone changes it in Formgrader.
@@ -74,7 +74,7 @@ class ManualGrade:
             return texts
         if rubric.reason:
             return [*texts, rubric.reason]
-        return texts if texts or self.comment else [last_resort(question)]
+        return texts if texts or self.comment else [fallback_reason(question)]
 
 
 class CommentRow(NamedTuple):

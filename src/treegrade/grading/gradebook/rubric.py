@@ -57,7 +57,7 @@ class Rubric:
         return replace(self, points=points, lines=tuple(lines))
 
 
-def last_resort(question: Question) -> str:
+def fallback_reason(question: Question) -> str:
     """What a student reads who lost marks with no line, no reason in the rubric and no comment."""
     return _NOT_ENOUGH if question.written else _NOT_RIGHT
 

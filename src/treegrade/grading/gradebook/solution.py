@@ -10,7 +10,7 @@ from treegrade.grading.course.folder import Course
 from treegrade.grading.course.master import Question, text_digest
 from treegrade.grading.gradebook.mirror import unmirror
 from treegrade.grading.gradebook.results import read_results, submitted_notebooks
-from treegrade.grading.marking import checks
+from treegrade.grading.marking import validation
 from treegrade.grading.marking.marks import STORED_GRADES, AutoGrade
 from treegrade.grading.marking.pipeline import Outcome
 
@@ -23,7 +23,7 @@ def record_solution(course: Course, assignment: Assignment, outcome: Outcome) ->
         _label(assignment, question) for question in assignment.questions if _fails(assignment, outcome, question)
     ]
     with course.db.begin() as db:
-        tables.put_setting(db, f"solution/{assignment.name}", checks.solution_failures(assignment, outcome))
+        tables.put_setting(db, f"solution/{assignment.name}", validation.solution_failures(assignment, outcome))
         tables.put_setting(db, f"failing/{assignment.name}", failing)
 
 

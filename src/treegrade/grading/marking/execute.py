@@ -15,7 +15,7 @@ from treegrade.grading.course.environment import launcher_for
 from treegrade.grading.course.folder import CONFIG
 from treegrade.grading.course.master import SETUP_CELL, grade_id, is_drawing, is_fixed, is_test
 from treegrade.grading.course.settings import Sandbox
-from treegrade.grading.marking import causes, flow, forgery, witness
+from treegrade.grading.marking import causes, compare_runs, flow, forgery
 from treegrade.grading.marking.marks import read_record
 from treegrade.grading.marking.outputs import OutputLimit, picture_outputs, verdict_outputs
 from treegrade.grading.repair.metadata import cell_metadata, notebook_metadata
@@ -29,7 +29,7 @@ from treegrade.sandbox.folders import Files
 from treegrade.sandbox.policy import MB
 from treegrade.sandbox.session import Session
 
-PATIENCE = 6  # A student's cell that finished on their machine gets this many times the usual time.
+EXTRA_TIME_FACTOR = 6  # A student's cell that finished on their machine gets this many times the usual time.
 MAX_RETRIES = 3
 IN_OWN_ORDER = "It did better in the order in which it was saved, so that counts."
 UNDER_NAME = 'It did better on the data for the name "{}", so that counts.'
@@ -167,8 +167,8 @@ class RunNotebook(Execute):
         cell.outputs, self.clear_before_next_output = [], False
         about, role = cell_metadata(cell), "test" if is_test(cell) else "given" if is_fixed(cell) else "student"
         seconds, printed = self.seconds, None
-        if role == "student" and (saved := about.get("saved")) and witness.got_through(saved):
-            seconds, printed = seconds and seconds * PATIENCE, saved["text"]
+        if role == "student" and (saved := about.get("saved")) and compare_runs.got_through(saved):
+            seconds, printed = seconds and seconds * EXTRA_TIME_FACTOR, saved["text"]
         listener = self.output_limit.listener(lambda message: self.process_message(message, cell, index))
         reply = self.session.run(source, role, seconds, listener, printed)
         self.output_hook_stack.clear()

@@ -7,7 +7,7 @@ from nbformat import NotebookNode
 from nbgrader.utils import determine_grade, is_solution, is_task
 
 from treegrade.grading.course.master import Master, Question, grade_id, is_test, text_digest
-from treegrade.grading.marking import causes, witness
+from treegrade.grading.marking import causes, compare_runs
 from treegrade.grading.marking.hide import printed_reason
 from treegrade.grading.repair.metadata import cell_metadata, notebook_metadata
 from treegrade.judge.verdict import NOT_ANSWERED
@@ -78,7 +78,9 @@ def read_record(master: Master, notebook: NotebookNode) -> Record:
             auto_grade = AutoGrade(0, NOT_ANSWERED)
         else:
             auto_grade = _auto_grade(question, cells[question.id], answered=bool(own) or is_whole)
-            auto_grade = _look_closer(master, notebook, cells, question, auto_grade, answered=bool(own) or is_whole)
+            auto_grade = _review_if_doubtful(
+                master, notebook, cells, question, auto_grade, answered=bool(own) or is_whole
+            )
         text = "\n\n".join(part.source.strip() for part in own)
         auto_grade.answer = "" if is_whole else text[:MAX_ANSWER]
         auto_grade.answer_digest, auto_grade.points = _answer_digest(text, own), question.points
@@ -128,7 +130,7 @@ def _auto_grade(question: Question, cell: NotebookNode, answered: bool) -> AutoG
     return AutoGrade(marks, error[:100] if answered and error != "NotImplementedError" else NOT_ANSWERED)
 
 
-def _look_closer(
+def _review_if_doubtful(
     master: Master,
     notebook: NotebookNode,
     by_id: dict[str, NotebookNode],
@@ -149,7 +151,7 @@ def _look_closer(
     at = next(at for at, cell in enumerate(notebook.cells) if cell is by_id[question.id])
     cells = [cell for cell in notebook.cells[: at + 1] if cell.cell_type == "code"]
     _name_cause(master, question, cells, found, answered)
-    return _hear_witness(master, cells, found) if answered else found
+    return _compare_with_saved_run(master, cells, found) if answered else found
 
 
 def _name_cause(
@@ -165,19 +167,19 @@ def _name_cause(
     elif found.marks and question.id not in master.judged:
         found.hint = printed_reason(master, cells)
     failures = [cause.failure] if cause else cell_metadata(test).get("crashes", cell_metadata(test).get("failures", []))
-    found.needs = next((witness.remedy(failure) for failure in failures if causes.missing_module(failure)), "")
+    found.needs = next((compare_runs.remedy(failure) for failure in failures if causes.missing_module(failure)), "")
 
 
-def _hear_witness(master: Master, cells: list[NotebookNode], found: AutoGrade) -> AutoGrade:
+def _compare_with_saved_run(master: Master, cells: list[NotebookNode], found: AutoGrade) -> AutoGrade:
     """The question waits if the saved notebook shows that a cell behind it behaved otherwise."""
-    differing = list(witness.differences(master, cells))[:MAX_RUNS]
+    differing = list(compare_runs.differences(master, cells))[:MAX_RUNS]
     if not differing:
         return found
     here = found.review or f"Here it earned {found.marks:g} ({found.mistake or 'failed the test'})."
     return AutoGrade(
         review=f"This ran differently on the student's machine. {here}",
         values=found.values,
-        runs=[witness.both_runs(master, cell) for cell, _ in differing],
-        needs=next(filter(None, (witness.remedy(failure) for _, failure in differing if failure)), found.needs),
+        runs=[compare_runs.both_runs(master, cell) for cell, _ in differing],
+        needs=next(filter(None, (compare_runs.remedy(failure) for _, failure in differing if failure)), found.needs),
         error=found.error,
     )

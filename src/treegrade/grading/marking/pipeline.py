@@ -20,9 +20,9 @@ from treegrade.grading.course.environment import launcher_for
 from treegrade.grading.course.folder import quiet
 from treegrade.grading.course.master import Master
 from treegrade.grading.course.settings import Sandbox
-from treegrade.grading.marking.disarm import disarm
 from treegrade.grading.marking.execute import RunNotebook
 from treegrade.grading.marking.marks import Record, read_record
+from treegrade.grading.marking.sanitize import sanitize
 from treegrade.grading.marking.signature import is_from_form, trusted
 from treegrade.grading.repair.choice import Choice, choose, what_arrived
 from treegrade.grading.repair.metadata import notebook_metadata
@@ -182,6 +182,6 @@ def repaired(master: Master, found: Choice | None) -> NotebookNode:
 
 def _add(outcome: Outcome, master: Master, notebook: NotebookNode) -> None:
     outcome.records[master.name] = read_record(master, notebook)
-    disarm(notebook, master)
+    sanitize(notebook, master)
     # nbformat would copy the notebook and indent it, which takes as long as marking a short one.
     outcome.files[f"{master.name}.ipynb"] = json.dumps(notebook, ensure_ascii=False).encode(errors="replace")

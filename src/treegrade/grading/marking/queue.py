@@ -21,13 +21,13 @@ class WorkerDied(Exception):
 
 
 @dataclass(eq=False)
-class Job:
+class GradingJob:
     student: str
     work: Work
     assignment: bytes | None = None  # As `Workers.submit` takes it.
 
 
-J = TypeVar("J", bound=Job)
+J = TypeVar("J", bound=GradingJob)
 
 
 class _Pool(Generic[J]):

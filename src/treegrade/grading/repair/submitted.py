@@ -44,9 +44,9 @@ def read_work(course: Course, assignment: str, student: str) -> Work:
     try:
         try:
             files = read(limits.disk_mb * MB, limits.files)
-        except folders.TooMuch:  # The release is measured only now, as few submissions come near the limits.
+        except folders.FolderTooLarge:  # The release is measured only now, as few submissions come near the limits.
             files = read(*size_limits(course, assignment))
-    except folders.TooMuch as limit:
+    except folders.FolderTooLarge as limit:
         return Work(problem=f"the folder holds {limit}")
     except OSError as error:
         return Work(problem=f"the folder cannot be read ({error.strerror})")

@@ -19,7 +19,7 @@ from treegrade.grading.course.origin import OLD_IMPORT, Origin
 from treegrade.grading.release import release
 from treegrade.grading.upgrade import shipped
 from treegrade.grading.upgrade.imports import modernise
-from treegrade.grading.upgrade.plan import Conflict, Plan, local_path
+from treegrade.grading.upgrade.plan import Conflict, UpgradePlan, local_path
 from treegrade.sandbox import folders
 from treegrade.sandbox.folders import Files
 
@@ -45,7 +45,7 @@ def begin(course: Course, new: Files) -> Upgrade | None:
     stored = Origin.read(course.root)
     if stored and stored.unfinished:
         return Upgrade(**stored.unfinished)
-    plan = Plan(course, stored.files if stored else shipped.format_1()["files"], new)
+    plan = UpgradePlan(course, stored.files if stored else shipped.format_1()["files"], new)
     if (
         not stored
         and plan.yours.keys().isdisjoint(_notebooks(plan))
@@ -66,7 +66,7 @@ def begin(course: Course, new: Files) -> Upgrade | None:
     return upgrade
 
 
-def _notebooks(plan: Plan) -> list[str]:
+def _notebooks(plan: UpgradePlan) -> list[str]:
     return [path for path in plan.base if path.endswith(".ipynb")]
 
 

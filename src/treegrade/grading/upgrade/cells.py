@@ -76,7 +76,7 @@ class Merge:
             if key in yours and key in new:
                 self.cells.append(self._merge_cell(key, yours[key], new[key]))
             elif key in removed - kept:
-                self._retire(key, yours[key])
+                self._remove_unless_edited(key, yours[key])
             else:
                 self.cells.append(_unchanged(yours[key] if key in yours else new[key]))
 
@@ -89,7 +89,7 @@ class Merge:
         deleted = self.base.keys() - yours
         wanted = [key for key in new if key in yours or not self._is_among(deleted, key, new)]
         has_moved = [key for key in yours if key in self.base] != [key for key in self.base if key in yours]
-        return _weave(yours, wanted) if has_moved else _weave(wanted, yours)
+        return _merge_orders(yours, wanted) if has_moved else _merge_orders(wanted, yours)
 
     def _is_among(self, deleted: set[str], key: str, order: list[str]) -> bool:
         """Whether the cell is one of the deleted ones, or is new and stands between two of them."""
@@ -126,7 +126,7 @@ class Merge:
             cell, [_merge_part(base.get(name, ""), old_parts[name], new_parts[name]) for name in new_parts]
         )
 
-    def _retire(self, key: str, cell: NotebookNode) -> None:
+    def _remove_unless_edited(self, key: str, cell: NotebookNode) -> None:
         """The new version has no such cell. It stays only if the instructor edited it."""
         if shipped.describe_cell(cell) != self.base[key]:
             merged = _unchanged(cell)
@@ -162,7 +162,7 @@ def _recognise(cells: list[NotebookNode], known: Base) -> dict[int, str]:
     return keys
 
 
-def _weave(first: list[str], second: list[str]) -> list[str]:
+def _merge_orders(first: list[str], second: list[str]) -> list[str]:
     """`first`, with each key that only `second` has after the key that it follows there."""
     order, at = list(first), 0
     for key in second:

@@ -7,7 +7,7 @@ from treegrade.grading.gradebook import solution
 from treegrade.grading.gradebook.results import Grade, results
 from treegrade.grading.marking.marks import AutoGrade
 from treegrade.grading.marking.pipeline import Outcome
-from treegrade.grading.marking.queue import Job
+from treegrade.grading.marking.queue import GradingJob
 
 
 class Comparison(Batch):
@@ -21,7 +21,7 @@ class Comparison(Batch):
             self.doubtful = solution.unaccepted(db, assignment)
         self.changes: dict[str, list[str]] = {}  # By student.
 
-    def _save(self, job: Job, result: Outcome | BaseException) -> None:
+    def _save(self, job: GradingJob, result: Outcome | BaseException) -> None:
         if isinstance(result, BaseException):
             self.changes[job.student] = [f"could not be graded again ({result})"]
         elif changes := self._differences(job.student, result):

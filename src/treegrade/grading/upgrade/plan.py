@@ -15,7 +15,7 @@ from treegrade.grading.course.assignment import read_notebook
 from treegrade.grading.course.folder import CHECKS, Course
 from treegrade.grading.course.master import grade_id
 from treegrade.grading.course.origin import has_old_import
-from treegrade.grading.upgrade import lines, shipped, trial
+from treegrade.grading.upgrade import conflicts, lines, shipped
 from treegrade.grading.upgrade.cells import Base, Merge
 from treegrade.judge.library import read_folder
 from treegrade.sandbox.folders import Files
@@ -42,7 +42,7 @@ def assignment_of(path: str) -> str:
 
 
 @dataclass
-class Plan:
+class UpgradePlan:
     course: Course
     base: dict[str, Any]  # The digests of what the course was made from, or last upgraded to.
     new: Files
@@ -150,7 +150,7 @@ class Plan:
             needed = {
                 file: content for file, content in files if content is not None and assignment_of(file) in ("", name)
             }
-            trial.settle(code, lambda: trial.count_faults(self.course, name, needed | {path: merged()}))
+            conflicts.settle(code, lambda: conflicts.count_faults(self.course, name, needed | {path: merged()}))
         self.conflicts += [
             Conflict(f"{path}, {_cell_name(cell, part.yours)}", part.versions[0].conflict, part.yours, part.new)
             for cell, part in disputed

@@ -32,7 +32,7 @@ class Page:
     options: Options = field(default_factory=dict)
 
 
-class Preview:
+class FormPreview:
     """Pictures have a kernel of their own, so that scores never wait for them."""
 
     def __init__(self, assignment: Assignment, form: Form) -> None:

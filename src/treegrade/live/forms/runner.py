@@ -11,7 +11,7 @@ from treegrade.errors import UserError
 from treegrade.grading.course.assignment import Assignment
 from treegrade.grading.course.environment import launcher_for
 from treegrade.live.errors import NotAccepted
-from treegrade.sandbox.kernel import Kernel, Stopped
+from treegrade.sandbox.kernel import Kernel, KernelStopped
 
 Output = dict[str, Any]  # As in a notebook file.
 Cells = dict[float, str]  # Sources by position.
@@ -74,11 +74,11 @@ class Runner:
         with self.lock:
             try:
                 return self._run(name, opening, cells, shown)
-            except (Stopped, UserError):
+            except (KernelStopped, UserError):
                 self._stop()
             try:  # The kernel may have been killed from outside.
                 return self._run(name, opening, cells, shown)
-            except (Stopped, UserError) as error:
+            except (KernelStopped, UserError) as error:
                 self._stop()
                 raise NotAccepted(
                     f"That could not be run ({error}). Try again, or tell your instructor.", 500

@@ -11,7 +11,7 @@ from typing import Any
 from treegrade.errors import UserError
 from treegrade.grading.gradebook.due import LmsStatus
 from treegrade.lms.api import errors
-from treegrade.lms.api.client import Comment, Current, Feedback, Participant, RemoteAssignment, RemoteAttempt
+from treegrade.lms.api.client import Comment, Feedback, LmsGrade, Participant, RemoteAssignment, RemoteAttempt
 from treegrade.lms.api.connection import Connection, Reply
 from treegrade.lms.api.errors import Rejected
 from treegrade.lms.download import Entry
@@ -49,7 +49,7 @@ class Canvas:
         with self.connection.reading():
             return {each["user_id"]: _grade(each) for each in self._pages(f"{self.assignment}/submissions")}
 
-    def read_student(self, user: int) -> Current:
+    def read_student(self, user: int) -> LmsGrade:
         with self.connection.reading():
             url = f"{self.assignment}/submissions/{user}"
             submission = self._json("GET", url, params={"include[]": "submission_comments"})
@@ -57,16 +57,16 @@ class Canvas:
                 Comment(html.unescape(each["comment"] or ""), dict(map(self._file, each.get("attachments") or [])))
                 for each in submission.get("submission_comments") or []
             ]
-            return Current(_grade(submission), comments, bool(submission.get("excused")))
+            return LmsGrade(_grade(submission), comments, bool(submission.get("excused")))
 
-    def has_feedback(self, current: Current, feedback: Feedback) -> bool:
+    def has_feedback(self, current: LmsGrade, feedback: Feedback) -> bool:
         """By size, because Canvas may rename a file."""
         ours = [each for each in current.comments if each.text in (feedback.summary, *feedback.earlier)]
         if not ours or ours[-1].text != feedback.summary:
             return False
         return sorted(file.size for file in ours[-1].files.values()) == sorted(map(len, feedback.pages.values()))
 
-    def write(self, user: int, grade: float, feedback: Feedback, current: Current, is_new_feedback: bool) -> None:
+    def write(self, user: int, grade: float, feedback: Feedback, current: LmsGrade, is_new_feedback: bool) -> None:
         url = f"{self.assignment}/submissions/{user}"
         change: Json = {"submission[posted_grade]": figure(grade, 2)}
         with self.connection.reading():

@@ -8,7 +8,7 @@ from treegrade.grading.course.assignment import Assignment
 from treegrade.grading.course.folder import Course
 from treegrade.lms.api.address import remember, remembered
 from treegrade.lms.api.client import Participant, RemoteAssignment, RemoteAttempt
-from treegrade.lms.api.session import Session, collected, enrol
+from treegrade.lms.api.session import LmsSession, collected, enrol
 from treegrade.lms.attempts import Attempt
 from treegrade.lms.collect import Progress, no_progress
 from treegrade.lms.filing import Collected, Collector, Upload, sample
@@ -17,7 +17,9 @@ from treegrade.sandbox.folders import Files
 Team = dict[str, Participant]  # The students who share a submission, by id. Often only one.
 
 
-def from_lms(course: Course, assignment: Assignment, session: Session, progress: Progress = no_progress) -> Collected:
+def from_lms(
+    course: Course, assignment: Assignment, session: LmsSession, progress: Progress = no_progress
+) -> Collected:
     address, name = session.client.address, assignment.name
     remote = session.client.read_assignment()
     report = Collected(f'"{remote.title}" in {address.lms}')
@@ -41,7 +43,7 @@ def from_lms(course: Course, assignment: Assignment, session: Session, progress:
     return report
 
 
-def _check_sample(collector: Collector, session: Session, remote: RemoteAssignment) -> None:
+def _check_sample(collector: Collector, session: LmsSession, remote: RemoteAssignment) -> None:
     def fit(attempt: RemoteAttempt) -> bool | None:
         return collector.fit(collector.peek(attempt.files))
 

@@ -10,7 +10,7 @@ from treegrade.errors import UserError
 from treegrade.grading.gradebook.due import LmsStatus
 from treegrade.lms import summary
 from treegrade.lms.api import errors
-from treegrade.lms.api.client import Comment, Current, Feedback, Participant, RemoteAssignment, RemoteAttempt
+from treegrade.lms.api.client import Comment, Feedback, LmsGrade, Participant, RemoteAssignment, RemoteAttempt
 from treegrade.lms.api.connection import Connection, Reply
 from treegrade.lms.api.errors import Outage, Rejected
 from treegrade.lms.download import Entry
@@ -61,7 +61,7 @@ class Moodle:
             self.grades = {each["userid"]: _grade(each) for each in rows}
         return self.grades
 
-    def read_student(self, user: int) -> Current:
+    def read_student(self, user: int) -> LmsGrade:
         with self.connection.reading():
             # The comment is asked for as it is stored, since it will be saved again.
             as_stored = {"moodlewssettingraw": 1, "moodlewssettingfileurl": 0}
@@ -71,16 +71,16 @@ class Moodle:
             text = "".join(each["text"] for each in plugins.get("comments", {}).get("editorfields") or [])
             comment = Comment(text, dict(self._files(plugins.get("file", {}))))
             # Moodle leaves the grade out while it is hidden from the student.
-            return Current(_grade(feedback["grade"]) if feedback.get("grade") else self.grades.get(user), [comment])
+            return LmsGrade(_grade(feedback["grade"]) if feedback.get("grade") else self.grades.get(user), [comment])
 
-    def has_feedback(self, current: Current, feedback: Feedback) -> bool:
+    def has_feedback(self, current: LmsGrade, feedback: Feedback) -> bool:
         [comment] = current.comments
         sizes = {name: file.size for name, file in comment.files.items()}
         has_pages = all(sizes.get(name) == len(page) for name, page in feedback.pages.items())
         has_summary = feedback.summary in html.unescape(comment.text)
         return (has_pages or "file" not in self.plugins) and (has_summary or "comments" not in self.plugins)
 
-    def write(self, user: int, grade: float, feedback: Feedback, current: Current, is_new_feedback: bool) -> None:
+    def write(self, user: int, grade: float, feedback: Feedback, current: LmsGrade, is_new_feedback: bool) -> None:
         """Saving replaces the comment and all files, so those of other people are sent again with ours."""
         [comment] = current.comments
         text = summary.merge(comment.text, feedback.summary, feedback.earlier, is_html=True)

@@ -8,9 +8,9 @@ from treegrade.errors import UserError
 from treegrade.grading.course.assignment import Assignment, digest
 from treegrade.grading.course.folder import Course
 from treegrade.grading.gradebook.results import Result
-from treegrade.lms.api.client import Current, Feedback, Participant
+from treegrade.lms.api.client import Feedback, LmsGrade, Participant
 from treegrade.lms.api.errors import Unconfirmed
-from treegrade.lms.api.session import Session, collected, enrol
+from treegrade.lms.api.session import LmsSession, collected, enrol
 from treegrade.lms.collect import Progress, no_progress
 from treegrade.lms.export import figure
 from treegrade.lms.outgoing import Outgoing
@@ -37,7 +37,7 @@ class Delivery:
 
 
 @dataclass
-class Plan:
+class SendPlan:
     outgoing: Outgoing  # Also has who is left untouched, and why.
     deliveries: list[Delivery] = field(default_factory=list)
     up_to_date: int = 0
@@ -45,14 +45,16 @@ class Plan:
 
 
 @dataclass
-class Report:
+class SendReport:
     sent: int = 0
     kept: list[str] = field(default_factory=list)  # Entered since the plan was made.
     failed: dict[str, list[str]] = field(default_factory=lambda: defaultdict(list))  # Names, by reason.
 
 
 class Sender:
-    def __init__(self, course: Course, assignment: Assignment, session: Session, replace: bool, drafts: bool) -> None:
+    def __init__(
+        self, course: Course, assignment: Assignment, session: LmsSession, replace: bool, drafts: bool
+    ) -> None:
         """Reads the LMS, and takes in its latest extensions and late policy. Work out the results after this."""
         self.course, self.assignment, self.session, self.client = course, assignment, session, session.client
         self.replace, self.drafts = replace, drafts
@@ -63,10 +65,10 @@ class Sender:
         self.remarks += self.remote.remarks
         self.sent: dict[str, Sent] = {}
 
-    def plan(self, marked: list[Result]) -> Plan:
+    def plan(self, marked: list[Result]) -> SendPlan:
         """The feedback pages for these results are in feedback/."""
         outgoing = Outgoing(self.course, self.assignment, marked, self.remote.scale, self.drafts)
-        plan, resubmitted = Plan(outgoing), self._resubmitted()
+        plan, resubmitted = SendPlan(outgoing), self._resubmitted()
         self.sent = read_sent(self.course, self.assignment.name)
         ready = []
         for student, participant in self.students.items():
@@ -88,8 +90,8 @@ class Sender:
         outgoing.note_absent(self.students, f"not in this {self.client.address.lms} assignment")
         return plan
 
-    def send(self, plan: Plan, progress: Progress = no_progress) -> Report:
-        report, written = Report(), []
+    def send(self, plan: SendPlan, progress: Progress = no_progress) -> SendReport:
+        report, written = SendReport(), []
         self.sent = read_sent(self.course, self.assignment.name)  # Another run may have sent since the plan.
         self.client.read_grades()
         for delivery, outcome in progress(self.session.run_all(self._deliver, plan.deliveries), len(plan.deliveries)):
@@ -160,7 +162,7 @@ class Sender:
                     raise
         return self._write(delivery, self.client.read_student(delivery.participant.user))
 
-    def _write(self, delivery: Delivery, current: Current) -> str:
+    def _write(self, delivery: Delivery, current: LmsGrade) -> str:
         if conflict := f"{delivery.name}: excused" if current.is_excused else self._conflict(delivery, current.grade):
             return conflict
         sent = self.sent[delivery.student]

@@ -20,24 +20,24 @@ from treegrade.lms.roster import Roster
 
 WORKERS = 4  # Requests at one time. Canvas throttles many more.
 MAX_OUTAGES = WORKERS + 1  # In a row. Fewer may be the fault of one student's file.
-Job = TypeVar("Job")
-Outcome = TypeVar("Outcome")
+Argument = TypeVar("Argument")
+Returned = TypeVar("Returned")
 
 
 @contextlib.contextmanager
-def connect(address: Address, token: str) -> Iterator["Session"]:
+def connect(address: Address, token: str) -> Iterator["LmsSession"]:
     with Connection(address, token.strip()) as connection:
-        yield Session(Canvas(connection) if address.lms == "Canvas" else Moodle(connection), connection)
+        yield LmsSession(Canvas(connection) if address.lms == "Canvas" else Moodle(connection), connection)
 
 
 @dataclass
-class Session:
+class LmsSession:
     client: Client
     connection: Connection
 
     def run_all(
-        self, work: Callable[[Job], Outcome], jobs: Sequence[Job]
-    ) -> Iterator[tuple[Job, Outcome | Rejected | Outage]]:
+        self, work: Callable[[Argument], Returned], jobs: Sequence[Argument]
+    ) -> Iterator[tuple[Argument, Returned | Rejected | Outage]]:
         """Each job's outcome in order, or its error if the others can go on."""
         pool, outages = ThreadPoolExecutor(WORKERS), 0
         try:

@@ -9,7 +9,7 @@ from nbformat import NotebookNode
 
 from treegrade.live.activity import Activity
 from treegrade.live.forms.fields import Field
-from treegrade.live.forms.preview import Page, Preview
+from treegrade.live.forms.preview import FormPreview, Page
 from treegrade.live.forms.runner import Output
 from treegrade.web import prose
 from treegrade.web.graded_notebook import code, joined, plots
@@ -34,7 +34,7 @@ def blocks(activity: Activity, name: str) -> list[Block]:
     return [block for block in made if block.html or block.fields or block.has_pictures]
 
 
-def _block(activity: Activity, preview: Preview, page: Page, at: int) -> Block:
+def _block(activity: Activity, preview: FormPreview, page: Page, at: int) -> Block:
     form, cell = preview.form, preview.form.cells[at]
     if at in form.fields:
         options = [[(str(v), _label(text)) for v, text in page.options.get(f.key, [])] for f in form.fields[at]]

@@ -16,7 +16,7 @@ from treegrade.grading.course.master import NAME_CELL
 from treegrade.live import ranking, scores, teams
 from treegrade.live.errors import NotAccepted
 from treegrade.live.forms.filling import Answers, read_answers
-from treegrade.live.forms.preview import Preview
+from treegrade.live.forms.preview import FormPreview
 from treegrade.live.grader import Grader
 from treegrade.live.intake import NO_UPLOADS, Intake, check_no_other_work
 from treegrade.live.uploads import UPLOAD_MB
@@ -164,7 +164,7 @@ def hand_in(activity: str, way: str) -> dict[str, Any]:
     return {"receipt": stored.number}
 
 
-def _typed_answers(intake: Intake) -> tuple[Preview, Answers]:
+def _typed_answers(intake: Intake) -> tuple[FormPreview, Answers]:
     if not (preview := intake.activity.preview) or intake.needs_team:
         raise NotAccepted("This page is out of date. Reload it.", 409)
     return preview, read_answers(preview.form, preview.page(intake.name).options, request.form.to_dict(flat=False))

@@ -14,7 +14,7 @@ from treegrade.grading.gradebook.results import Result
 from treegrade.grading.repair.receipt import read_receipt
 from treegrade.lms.roster import Roster
 from treegrade.web.lookalike import passages
-from treegrade.web.lookalike.passages import Kind, Shingle
+from treegrade.web.lookalike.passages import Comparer, Shingle
 
 
 @dataclass(frozen=True)
@@ -23,7 +23,7 @@ class Evidence:
 
     question: Question
     answers: tuple[str, str]
-    shingles: dict[Kind, frozenset[Shingle]]
+    shingles: dict[Comparer, frozenset[Shingle]]
 
     @property
     def what(self) -> str:
@@ -82,14 +82,14 @@ Shared = dict[tuple[int, int], frozenset[Shingle]]
 
 
 @lru_cache(maxsize=64)
-def _shared(kind: Kind, answers: tuple[str, ...], harmless: tuple[str, ...]) -> Shared:
+def _shared(kind: Comparer, answers: tuple[str, ...], harmless: tuple[str, ...]) -> Shared:
     """Remembered, because the desk asks again after every mark, and the answers seldom change."""
     return passages.shared(kind, answers, harmless, len(answers))
 
 
 def _shared_in_code(
     answers: list[str], wrong: list[bool], own_text: tuple[str, ...], own_code: tuple[str, ...]
-) -> dict[Kind, Shared]:
+) -> dict[Comparer, Shared]:
     """Code that is also in anybody's right answer is no evidence."""
     suspect = tuple(answer if is_wrong else "" for answer, is_wrong in zip(answers, wrong, strict=True))
     right = tuple(answer for answer, is_wrong in zip(answers, wrong, strict=True) if not is_wrong)

@@ -47,7 +47,7 @@ def _anonymous(token: str) -> str:
 
 
 @dataclass(frozen=True)
-class Kind:
+class Comparer:
     """One way to compare answers."""
 
     name: str
@@ -70,9 +70,9 @@ class Kind:
                 yield tokens[first].start(), tokens[first + self.length - 1].end()
 
 
-TEXT = Kind("text", _WORD, _folded, length=4, least=7, enough=9)
-COMMENTS = Kind("comments", _WORD, _folded, length=4, least=5, enough=5, part=_only_comments)
-WRONG_CODE = Kind("wrong code", _CODE, _anonymous, length=8, least=10, enough=18)
+TEXT = Comparer("text", _WORD, _folded, length=4, least=7, enough=9)
+COMMENTS = Comparer("comments", _WORD, _folded, length=4, least=5, enough=5, part=_only_comments)
+WRONG_CODE = Comparer("wrong code", _CODE, _anonymous, length=8, least=10, enough=18)
 
 # A pair must also share this much of the rare shingles of the one who has fewer, unless it shares a long passage.
 LEAST_SHARE = 0.3
@@ -85,7 +85,7 @@ def most_holders(students: int) -> int:
 
 
 def shared(
-    kind: Kind, answers: Sequence[str], harmless: Iterable[str], students: int
+    kind: Comparer, answers: Sequence[str], harmless: Iterable[str], students: int
 ) -> dict[tuple[int, int], frozenset[Shingle]]:
     """The rare shingles of each pair that shares enough, by positions in `answers`. None in `harmless` counts."""
     copies = Counter(answers)

@@ -9,11 +9,11 @@ from typing import Any
 from flask import abort
 
 from treegrade.grading.course.master import Question
-from treegrade.grading.gradebook.answers import Answer, Entry
+from treegrade.grading.gradebook.answers import Answer, AnswerSummary
 from treegrade.grading.gradebook.markers import INSTRUCTOR, markers
 from treegrade.web.graded_notebook import NotebookLayout
 from treegrade.web.render import render
-from treegrade.web.review.cards import Anonymous, Card, mark_buttons, rubric_state, state, to_cards
+from treegrade.web.review.cards import Card, MaskedAnswer, mark_buttons, rubric_state, state, to_cards
 from treegrade.web.review.context import Context
 from treegrade.web.review.grouping import similar_groups
 
@@ -64,12 +64,12 @@ class Batches:
             taken = self._open_elsewhere(left)
             taken = taken[math.ceil(len(taken) / 2) :] if take_over else taken
             free = self._read(left.keys() - set(taken))
-            groups = self._deal(free)
+            groups = self._choose_cards(free)
             dealt = [member.answer for group in groups for card in group for member in card.members]
             claims.claim(page_id, self.user.name, [answer.id for answer in dealt if not answer.manual.flag])
         return self._reply(groups, len(free)) | {"withOthers": len(taken)}
 
-    def _open_elsewhere(self, left: dict[str, Entry]) -> list[str]:
+    def _open_elsewhere(self, left: dict[str, AnswerSummary]) -> list[str]:
         """A claim ends when its answer is flagged, or is no longer in that marker's share."""
         current = {INSTRUCTOR, *markers(self.context.course)}
         return [
@@ -93,7 +93,7 @@ class Batches:
             own, key=lambda answer: (answer.grade.waiting, answer.manual.given_at or datetime.min), reverse=True
         )
 
-    def anonymous(self, answer_id: str) -> Anonymous:
+    def anonymous(self, answer_id: str) -> MaskedAnswer:
         visible = {entry.id for entry in self.context.visible(self.question)}
         found = self._anonymous(self._read(visible & {answer_id}))
         return found[0] if found else abort(404, "There is no such answer in your share.")
@@ -104,10 +104,10 @@ class Batches:
     def _read(self, ids: Collection[str]) -> list[Answer]:
         return sorted(self.marking.answers(list(ids)).values(), key=lambda answer: answer.id)
 
-    def _anonymous(self, answers: Iterable[Answer]) -> list[Anonymous]:
-        return [Anonymous(answer, self.layout, self.context.mask) for answer in answers]
+    def _anonymous(self, answers: Iterable[Answer]) -> list[MaskedAnswer]:
+        return [MaskedAnswer(answer, self.layout, self.context.mask) for answer in answers]
 
-    def _deal(self, free: list[Answer]) -> list[list[Card]]:
+    def _choose_cards(self, free: list[Answer]) -> list[list[Card]]:
         """Flags first, then the cards that settle most students. Enough is left for the other markers."""
         # Equal answers stand together, so that they share a card even when only some notebooks are opened.
         free.sort(key=lambda answer: (not answer.manual.flag, answer.grade.auto_grade.answer_digest))

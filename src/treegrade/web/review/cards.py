@@ -22,7 +22,7 @@ from treegrade.web.review.grouping import normalized
 MAX_OPENED = 40  # Notebooks that are read for one request. Most answers are in the gradebook, and need none.
 
 
-class Anonymous:
+class MaskedAnswer:
     """One answer with all that a marker needs to judge it, and no name."""
 
     def __init__(self, answer: Answer, layout: NotebookLayout, mask: NameMask) -> None:
@@ -84,7 +84,7 @@ class Anonymous:
         return self.graded.for_marker(cells, self.mask)
 
     @property
-    def sameness(self) -> Hashable:
+    def grouping_key(self) -> Hashable:
         """Equal for answers that one look can settle."""
         grade = self.answer.grade
         marked = replace(self.answer.manual, given_at=None), grade.auto, grade.override, str(self.auto_grade.earlier)
@@ -108,10 +108,10 @@ def _has_more(text: str) -> bool:
 
 @dataclass
 class Card:
-    members: list[Anonymous] = field(default_factory=list)
+    members: list[MaskedAnswer] = field(default_factory=list)
 
     @property
-    def first(self) -> Anonymous:
+    def first(self) -> MaskedAnswer:
         """It stands for them all."""
         return self.members[0]
 
@@ -125,13 +125,13 @@ class Card:
         return {member.answer.id: member.mask(member.raw_text[:400])[:160] for member in self.members}
 
 
-def to_cards(answers: Iterable[Anonymous], opened: int = MAX_OPENED) -> list[Card]:
+def to_cards(answers: Iterable[MaskedAnswer], opened: int = MAX_OPENED) -> list[Card]:
     """In the order of their first members. Answers past the `opened` that need their notebook are left for later."""
     cards: dict[Hashable, Card] = {}
     for answer in answers:
         opened -= answer.needs_notebook
         if opened >= 0 or not answer.needs_notebook:
-            cards.setdefault(answer.sameness, Card()).members.append(answer)
+            cards.setdefault(answer.grouping_key, Card()).members.append(answer)
     return list(cards.values())
 
 

@@ -8,7 +8,7 @@ IDLE_MINUTES = 10  # After which the answers on a page that is left open go to w
 
 
 @dataclass
-class _Page:
+class _OpenTab:
     marker: str
     used_at: float = 0
     answers: list[str] = field(default_factory=list)  # In the order in which they were dealt.
@@ -20,7 +20,7 @@ class Claims:
 
     def __init__(self) -> None:
         self.lock = threading.RLock()  # Hold it from asking what is free until claiming it.
-        self._pages: dict[str, _Page] = {}
+        self._pages: dict[str, _OpenTab] = {}
 
     def of_others(self, marker: str) -> dict[str, str]:
         """Who has each answer open, starting with the answers that they will reach last."""
@@ -34,14 +34,14 @@ class Claims:
             for other in (page for page in self._pages.values() if page.marker != marker):
                 other.gone |= set(answers).intersection(other.answers)
                 other.answers = [answer for answer in other.answers if answer not in other.gone]
-            page = self._pages.setdefault(page_id, _Page(marker))
+            page = self._pages.setdefault(page_id, _OpenTab(marker))
             page.answers, page.used_at = page.answers + answers, time.monotonic()
             page.gone.difference_update(answers)
 
     def renew(self, page_id: str) -> set[str]:
         """Returns the answers that have gone to other markers."""
         with self.lock:
-            page = self._pages.get(page_id, _Page(""))
+            page = self._pages.get(page_id, _OpenTab(""))
             gone, page.gone, page.used_at = page.gone, set(), time.monotonic()
             return gone
 

@@ -9,8 +9,8 @@ from flask import abort, current_app, url_for
 
 from treegrade.grading.course.master import Question
 from treegrade.grading.gradebook import shares
-from treegrade.grading.gradebook.answers import Answer, Entry, Overview, overview
-from treegrade.grading.gradebook.hand_marking import Change, HandMarking
+from treegrade.grading.gradebook.answers import Answer, AnswerSummary, Overview, overview
+from treegrade.grading.gradebook.hand_marking import HandMarking, UndoRecord
 from treegrade.lms.roster import sections_by_student
 from treegrade.web.access import current_course, signed_in
 from treegrade.web.guide import Guide, guide
@@ -19,11 +19,11 @@ from treegrade.web.names import NameMask, class_mask
 from treegrade.web.review.claims import Claims
 
 MAX_UNDO = 500
-Step = list[tuple[Question, Change]]  # What one Undo takes back.
+Step = list[tuple[Question, UndoRecord]]  # What one Undo takes back.
 
 
 @dataclass
-class Memory:
+class MarkingState:
     """What the marking pages remember while the app runs."""
 
     claims: Claims = field(default_factory=Claims)
@@ -37,7 +37,7 @@ class Context:
     def __init__(self, assignment: str) -> None:
         self.course, self.user = current_course(), signed_in() or abort(403)
         self.assignment = released(self.course, assignment)
-        self.memory: Memory = current_app.extensions.setdefault("review", Memory())
+        self.memory: MarkingState = current_app.extensions.setdefault("review", MarkingState())
 
     @cached_property
     def overview(self) -> Overview:
@@ -75,14 +75,14 @@ class Context:
     def may_see(self, question: Question, student: str) -> bool:
         return self.user.is_instructor or self.is_for(self.user.name, question, student)
 
-    def visible(self, question: Question) -> list[Entry]:
+    def visible(self, question: Question) -> list[AnswerSummary]:
         return [entry for entry in self.overview.questions.get(question, []) if self.may_see(question, entry.student)]
 
     def check_share(self, question: Question, answers: Iterable[Answer]) -> None:
         if not all(self.may_see(question, answer.student) for answer in answers):
             abort(403, "This answer is no longer in your share. Reload the page to see those that are.")
 
-    def to_mark(self, question: Question) -> list[Entry]:
+    def to_mark(self, question: Question) -> list[AnswerSummary]:
         """A flag moves an answer from its marker's list to the instructor's."""
         return [
             entry

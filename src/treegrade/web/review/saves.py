@@ -7,7 +7,7 @@ from typing import Any
 from flask import Blueprint, abort, request
 
 from treegrade.grading.course.master import Question
-from treegrade.grading.gradebook.hand_marking import Change, Edit, Stale
+from treegrade.grading.gradebook.hand_marking import Edit, StaleEdit, UndoRecord
 from treegrade.grading.gradebook.mirror import mirror
 from treegrade.grading.gradebook.rubric import Line, Rubric
 from treegrade.web.access import for_markers
@@ -23,8 +23,8 @@ EDIT_FIELDS: dict[str, Any] = {"marks": NUMBER, "add_line": int, "remove_line": 
 EDIT_FIELDS |= {"comment": str, "add_comment": str, "flag": str}
 
 
-@blueprint.errorhandler(Stale)
-def explain_stale_rubric(error: Stale) -> tuple[Reply, int]:
+@blueprint.errorhandler(StaleEdit)
+def explain_stale_rubric(error: StaleEdit) -> tuple[Reply, int]:
     return {"error": "Someone else has changed this rubric line since you saw it. Look at it again."}, 409
 
 
@@ -48,7 +48,7 @@ def marks(assignment: str, notebook: str, question: str) -> Reply:
     context.check_share(asked, marking.answers(list(seen)).values())
     try:
         change = marking.give(seen, edit, context.user.name)
-    except Stale:
+    except StaleEdit:
         abort(409, _what_changed(context, asked, seen))
     _remember(context, asked, change)
     gone = context.memory.claims.renew(_field("page", str) or "") - set(seen)
@@ -64,10 +64,10 @@ def _what_changed(context: Context, question: Question, seen: dict[str, str]) ->
     return "This answer was handed in again, or changed elsewhere, after your page loaded it."
 
 
-def _remember(context: Context, question: Question, change: Change) -> None:
+def _remember(context: Context, question: Question, change: UndoRecord) -> None:
     """A request that `amends` the last one, as 1.5 does 1, is undone with it."""
     history = context.history(_field("tab", str) or "")
-    last = history[-1][0][1] if history else Change()
+    last = history[-1][0][1] if history else UndoRecord()
     if _field("amends", bool) and change.before and last.before.keys() == change.before.keys():
         last.versions = change.versions
     elif change.before or change.rubrics:
@@ -113,7 +113,7 @@ def _rubric_edit(context: Context) -> Callable[[Rubric], Rubric]:
         if not user.is_instructor and line.author != user.name:
             abort(403, "Only the instructor, or whoever added a line, can change it.")
         if was != [line.text, line.deduction] or line.removed:
-            raise Stale
+            raise StaleEdit
 
     def edit(rubric: Rubric) -> Rubric:
         if position is None:
@@ -122,7 +122,7 @@ def _rubric_edit(context: Context) -> Callable[[Rubric], Rubric]:
             check(Line(rubric.reason))
             return replace(rubric, reason=text)
         if position not in range(len(rubric.lines)):
-            raise Stale
+            raise StaleEdit
         check(line := rubric.lines[position])
         changes = {"removed": True} if _field("removed", bool) else {"text": text, "deduction": deduction}
         return rubric.with_line(position, replace(line, **changes))

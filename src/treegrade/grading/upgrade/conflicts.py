@@ -17,7 +17,7 @@ from treegrade.grading.course.assignment import Assignment
 from treegrade.grading.course.compile import compile_source
 from treegrade.grading.course.folder import Course
 from treegrade.grading.gradebook.solution import record_solution
-from treegrade.grading.marking import checks
+from treegrade.grading.marking import validation
 from treegrade.grading.marking.pipeline import grade_work
 from treegrade.grading.marking.signature import trusted
 from treegrade.grading.upgrade.cells import Part
@@ -57,11 +57,11 @@ def count_faults(course: Course, name: str, files: Files) -> int:
 
 def faults(course: Course, assignment: Assignment) -> list[str]:
     """Run the solution, and record how it did. Cells that the grader skips show their faults as undefined names."""
-    if not (solved := checks.solved_work(course, assignment)):
+    if not (solved := validation.solved_work(course, assignment)):
         return []
-    outcome = grade_work(trusted(assignment), checks.INSTRUCTOR, solved)
+    outcome = grade_work(trusted(assignment), validation.INSTRUCTOR, solved)
     record_solution(course, assignment, outcome)
-    return [f"your solution fails {failure}" for failure in checks.solution_failures(assignment, outcome)] + [
+    return [f"your solution fails {failure}" for failure in validation.solution_failures(assignment, outcome)] + [
         f"{file} uses `{name}`, which nothing in it defines"
         for file, content in solved.files.items()
         for name in sorted(_undefined_names(nbformat.reads(content.decode(), as_version=4)))

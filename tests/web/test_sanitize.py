@@ -12,7 +12,7 @@ from nbformat import v4
 
 from treegrade.grading.course.master import Master
 from treegrade.grading.marking import markup
-from treegrade.grading.marking.disarm import disarm
+from treegrade.grading.marking.sanitize import sanitize
 
 PIXEL = "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNk+M9QDwADhgGAWjR9awAAAABJRU5ErkJggg=="
 RUN = "window.ran=1"
@@ -51,9 +51,9 @@ def shown(data, metadata=None):
     return v4.new_code_cell(outputs=[v4.new_output("display_data", data, metadata=metadata or {})])
 
 
-def disarmed(*cells, given=()):
+def sanitized(*cells, given=()):
     notebook = v4.new_notebook(cells=copy.deepcopy(list(cells)))
-    disarm(notebook, Master("hw", v4.new_notebook(cells=list(given)), {}, {}, {}))
+    sanitize(notebook, Master("hw", v4.new_notebook(cells=list(given)), {}, {}, {}))
     return notebook
 
 
@@ -76,23 +76,23 @@ def disarmed(*cells, given=()):
     ],
 )
 def test_what_is_harmless_is_left_as_it_is(cell):
-    assert disarmed(cell).cells == [cell]
+    assert sanitized(cell).cells == [cell]
 
 
 def test_the_instructors_own_html_is_kept():
     prose = v4.new_markdown_cell('<div class="alert">Read this</div>')
-    assert disarmed(prose, given=[prose]).cells == [prose]
+    assert sanitized(prose, given=[prose]).cells == [prose]
 
 
 @pytest.mark.parametrize("source", [*ACTIVE_HTML, *ACTIVE_MARKDOWN, r"$\href{notes.html}{x}$", "<b>" * 9000])
 def test_an_answer_with_active_markup_can_still_be_read_in_full(source):
-    [cell] = disarmed(v4.new_markdown_cell(source)).cells
+    [cell] = sanitized(v4.new_markdown_cell(source)).cells
     assert re.fullmatch(rf"(`{{3,}})\n{re.escape(source)}\n\1", cell.source)
 
 
 def test_a_diagram_that_needs_its_scripts_gives_way_to_its_text():
     diagram = shown({"text/html": "<style>p {}</style><p>Tree<script>1</script>", "text/plain": "Tree()"})
-    assert disarmed(diagram).cells[0].outputs[0].data == {"text/plain": "Tree()"}
+    assert sanitized(diagram).cells[0].outputs[0].data == {"text/plain": "Tree()"}
 
 
 def test_deep_nesting_is_shown_as_text():
@@ -102,7 +102,7 @@ def test_deep_nesting_is_shown_as_text():
 @settings(max_examples=60, derandomize=True, deadline=None)
 @given(st.lists(st.sampled_from([*ACTIVE_HTML, *ACTIVE_MARKDOWN, "`", "\n", "\n\n", "$", '"', "<b>", "    ", "# "])))
 def test_no_mixture_of_markup_survives_nbconvert(pieces):
-    [cell] = disarmed(v4.new_markdown_cell("".join(pieces))).cells
+    [cell] = sanitized(v4.new_markdown_cell("".join(pieces))).cells
     tags = re.findall(r"<[^<>]*", markdown2html_mistune(cell.source))
     assert not [tag for tag in tags if re.search(r"^<(script|style|iframe|meta|svg|input)|\son\w+=|=.javascript:", tag)]
 
@@ -120,7 +120,7 @@ def test_nothing_runs_or_loads_in_nbconverts_page(page):
         shown({"image/png": PIXEL}, {"filenames": {"image/png": "notes.png"}, "width": f'" onload="{RUN}'}),
         shown({"image/png": PIXEL}, {"image/png": 3}),
     ]
-    notebook = disarmed(*cells, v4.new_markdown_cell("The end"))
+    notebook = sanitized(*cells, v4.new_markdown_cell("The end"))
     nbformat.validate(notebook)
     body, _ = HTMLExporter(template_name="classic", template_file="base.html.j2").from_notebook_node(notebook)
     page.route("**/*", lambda route: route.abort())

@@ -17,13 +17,13 @@ _BEYOND_TEXT = re.compile(r"[<&]|\][(:]")
 _ACTIVE_SVG = re.compile(r"<(\w+:)?(script|foreignObject)|<!ENTITY|\son[a-z]+\s*=|javascript:", re.IGNORECASE)
 
 
-def disarm(notebook: NotebookNode, master: Master) -> None:
+def sanitize(notebook: NotebookNode, master: Master) -> None:
     """Text that is word for word the `master`'s is the instructor's own, and is trusted."""
     given = {cell.source for cell in master.cells}
     for cell in notebook.cells:
         if cell.cell_type == "code":
             for output in (output for output in cell.outputs if "data" in output):
-                _disarm_output(output)
+                _sanitize_output(output)
         elif is_fixed(cell) or cell.source in given:
             continue
         elif cell.cell_type == "markdown":
@@ -45,7 +45,7 @@ def _fenced(source: str) -> str:
     return f"{fence}\n{source}\n{fence}"
 
 
-def _disarm_output(output: NotebookNode) -> None:
+def _sanitize_output(output: NotebookNode) -> None:
     texts = {mime: "".join(value) for mime, value in output.data.items() if not mime.endswith("json")}
     described = not texts.get("text/plain", "<").startswith("<")  # As in "<Table object>".
     for mime in list(output.data):
