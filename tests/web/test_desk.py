@@ -192,5 +192,37 @@ def test_nobody_is_called_missing_from_anonymous_work(sums):
         archive.writestr("anon_Xy7Qp_9001_hw.ipynb", b"{}")
     sums.run("collect", "blind", "work.zip")
     client = desk(sums)
-    assert "anon-" in (table := words(client.get("/students"))) and "missing" not in table
+    table, _, apart = words(client.get("/students")).partition("blind: 1 anonymous submission")
+    assert "7 students" in table and "anon-" not in table and "missing" not in table and "anon-" in apart
     assert "missing" not in client.get("/totals.csv").text
+
+
+def test_a_student_who_handed_in_nothing_can_be_given_a_mark(sums):
+    (sums.root / "class.csv").write_text("Student,ID,SIS Login ID,PS (7)\nPoints Possible,,,12\nSam Away,41,sam,\n")
+    sums.run("collect", "ps", "--roster", "class.csv")
+    client, address = desk(sums), "/student/sam/ps/override"
+    assert "Give the mark" in words(client.get("/student/sam/ps"))
+    for marks, reason in [("6.5", "Ill."), ("nan", "Ill."), ("", "Ill."), ("3", " ")]:
+        assert client.post(address, data={"marks": marks, "reason": reason}).status_code == 400
+    client.post(address, data={"marks": 4.5, "reason": "Done <b>on paper</b>."})
+    sums.grade()
+    with (sums.root / "class.csv").open("rb") as grades:
+        client.post("/assignment/ps/prepare", data={"grades": (grades, "class.csv")})
+    assert finished(client).state == "done"
+    assert "sam,graded,4.5,6,,," in client.get("/assignment/ps/download/ps.csv").text
+    assert "Sam Away,41,sam,9" in client.get("/assignment/ps/download/ps-class.csv").text
+    pages = zipfile.ZipFile(io.BytesIO(client.get("/assignment/ps/download/ps-pages.zip").data))
+    assert b"Done &lt;b&gt;on paper" in pages.read("sam/hw.html")
+    assert "sam,Sam Away,,4.5,4.5,6," in client.get("/totals.csv").text
+    assert "Nothing handed in 1 Sam Away (sam) given 4.5" in words(client.get("/report/ps"))
+    assert "Sam Away" not in words(client.get("/assignment/ps/questions/hw/double_test"))
+    client.post("/assignment/ps/questions/hw/total_test", data={"remedy": "drop"})
+    assert "Sam Away sam 3 3 / 4" in words(client.get("/students"))
+
+    client.post(address, data={"take-back": ""})
+    assert "Sam Away sam missing" in words(client.get("/students"))
+    client.post(address, data={"marks": 0, "reason": "Nothing came."})
+    sums.hand_in("sam", sums.solved())
+    assert "Sam Away sam to grade" in words(client.get("/students")) and sums.results()["sam"].score is None
+    assert client.post(address, data={"marks": 0, "reason": "Again."}).status_code == 409
+    assert sums.grade()["sam"].score == 3 and "does not count" in words(client.get("/student/sam/ps"))

@@ -1,8 +1,10 @@
 import json
 
 import pytest
+from playwright.sync_api import expect
 from support import DOUBLE, Classroom, cell, homework
 
+from treegrade.web.app import running
 from treegrade.web.lookalike import find_pairs, passages
 from treegrade.web.render import environment
 
@@ -60,6 +62,18 @@ def test_only_rare_text_and_rare_wrong_code_make_a_pair(room):
 def test_the_shared_passage_is_marked_and_stays_text(room):
     page = str(environment.get_template("lookalike.html").module.side_by_side(pairs_of(room)))
     assert "Well. <mark>MY AUNT" in page and "&lt;b&gt;noisy" in page and "<b>noisy" not in page
+
+
+def test_the_desks_report_has_the_pairs_folded_away(room, page):
+    with running(room.course, 0) as server:
+        page.goto(server.link("/report/ps"))
+        passage = page.locator("#pairs mark").first
+        expect(passage).to_be_attached()
+        expect(passage).to_be_hidden()
+        page.get_by_text("Show 2 pairs, with names").click()
+        expect(passage).to_be_visible()
+        page.get_by_label("Hide names").check()
+        expect(passage).to_be_hidden()
 
 
 @pytest.mark.parametrize(

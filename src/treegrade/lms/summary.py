@@ -17,6 +17,8 @@ def summarise(assignment: Assignment, result: Result, scaled: float, out_of: flo
     total = f"Score for {assignment.name}: {figure(score, 2)} of {figure(points, 2)}"
     if out_of and (out_of != points or scaled != round(score, 2)):
         total += f", which is {figure(scaled, 2)} of {figure(out_of, 2)}"
+    if result.override:
+        return f"{total}. Your instructor set this mark: {' '.join(result.override.reason.split())}"
     counted = (grade for grade in result.marks.values() if grade.question.key not in assignment.dropped)
     lost = [
         f'"{_short(grade.question.title)}" ({figure(grade.score, 2)} of {figure(grade.question.points, 2)})'

@@ -101,6 +101,11 @@ class _Pages:
 
     def __call__(self, result: Result, work: Work, reader: str | None) -> Files:
         """`reader` is the name at the top, or None for a team."""
+        if result.override:
+            page = render(
+                "feedback_missing.html", assignment=self.assignment, result=result, reader=reader, as_prose=prose.text
+            )
+            return {f"{title}.html": page.encode(errors="replace") for title in self.assignment.masters}
         pages = {}
         for stem, title in _titles(self.assignment, work).items():
             graded = GradedNotebook(self.layouts[title], result)

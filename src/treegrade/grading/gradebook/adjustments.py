@@ -15,6 +15,7 @@ from treegrade.grading.course.master import Question
 
 # "bonus" drops the question from the maximum, and lets students keep the marks that they earned on it.
 Remedy = Literal["full", "bonus", "drop"]
+WHOLE = ("", "")  # In place of a question's key, for the mark of a student who handed in nothing.
 
 _overrides = tables.define_table(
     "override",
@@ -52,6 +53,9 @@ class Override:
     answer_digest: str  # Of the answer that it was given to. Empty for work that plain nbgrader graded.
     at: str = field(default_factory=_now)
 
+    def out_of(self, points: float) -> float:
+        return round(self.marks * points / self.points, 4) if self.points else self.marks
+
 
 @dataclass(frozen=True)
 class Ruling:
@@ -66,8 +70,12 @@ def read_overrides(db: Connection, assignment: str) -> dict[tuple[str, str, str]
     return {(row.student, row.notebook, row.question): Override(**row.override) for row in rows}
 
 
-def store_override(course: Course, assignment: str, student: str, question: Question, given: Override | None) -> None:
-    key = {"assignment": assignment, "student": student, "notebook": question.notebook, "question": question.id}
+def store_override(
+    course: Course, assignment: str, student: str, question: Question | None, given: Override | None
+) -> None:
+    """With no question, it is for the whole assignment."""
+    notebook, name = question.key if question else WHOLE
+    key = {"assignment": assignment, "student": student, "notebook": notebook, "question": name}
     with course.db.begin() as db:
         db.execute(_overrides.delete().filter_by(**key))
         if given:

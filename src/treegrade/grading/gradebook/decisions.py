@@ -17,18 +17,29 @@ MAX_REASON = 2000
 
 def override(course: Course, assignment: Assignment, student: str, grade: Grade, marks: float, reason: str) -> None:
     question = grade.question
-    if not 0 <= marks <= question.points:
-        raise UserError(f"A mark for this question lies between 0 and {question.points:g}.")
-    if not (reason := _checked(reason)):
-        raise UserError("Give a reason. The student reads it in their feedback.")
+    given = _override(marks, question.points, reason, grade.auto_grade.answer_digest)
     if grade.ruling and grade.ruling.remedy == "drop":
         raise UserError("This question is dropped, so no mark for it counts. Undo that first.")
-    given = Override(marks, question.points, reason, grade.auto_grade.answer_digest)
     store_override(course, assignment.name, student, question, given)
     late.settle(course, assignment, student)
 
 
-def take_back(course: Course, assignment: Assignment, student: str, question: Question) -> None:
+def mark_missing(course: Course, assignment: Assignment, student: str, marks: float, reason: str) -> None:
+    """One mark for the whole assignment. It counts only while the student has handed in nothing."""
+    given = _override(marks, assignment.points, reason, "")
+    store_override(course, assignment.name, student, None, given)
+
+
+def _override(marks: float, points: float, reason: str, answer_digest: str) -> Override:
+    if not 0 <= marks <= points:
+        raise UserError(f"This mark must lie between 0 and {points:g}.")
+    if not (reason := _checked(reason)):
+        raise UserError("Give a reason. The student reads it in their feedback.")
+    return Override(marks, points, reason, answer_digest)
+
+
+def take_back(course: Course, assignment: Assignment, student: str, question: Question | None) -> None:
+    """With no question, it undoes `mark_missing`."""
     store_override(course, assignment.name, student, question, None)
     late.settle(course, assignment, student)
 
@@ -78,9 +89,9 @@ class Preview:
 
 
 def preview(assignment: Assignment, everyone: list[Result], question: Question, remedy: Remedy | None) -> Preview:
-    """What `rule` would change for those who have a score."""
+    """What `rule` would change for those whose work has a score."""
     points, ruling, changes = _maximum(assignment, question, remedy), Ruling(remedy) if remedy else None, []
-    for result in (result for result in everyone if result.status in ("graded", "needs_review")):
+    for result in (result for result in everyone if result.has_scored_work):
         grade, before = result.marks[question.key], sum(each.score or 0 for each in result.marks.values())
         after = before - (grade.score or 0) + (replace(grade, ruling=ruling).score or 0)
         shift = after / (points or 1) - before / (assignment.points or 1)

@@ -1,7 +1,7 @@
 """The class's marks for one assignment, as every page and export sees them."""
 
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from typing import Any, Literal
 
@@ -11,7 +11,15 @@ from treegrade.grading.course import database as tables
 from treegrade.grading.course.assignment import Assignment, digest
 from treegrade.grading.course.folder import Course
 from treegrade.grading.course.master import Question
-from treegrade.grading.gradebook.adjustments import Override, Ruling, mirrored, read_overrides, read_rulings, unmirrored
+from treegrade.grading.gradebook.adjustments import (
+    WHOLE,
+    Override,
+    Ruling,
+    mirrored,
+    read_overrides,
+    read_rulings,
+    unmirrored,
+)
 from treegrade.grading.gradebook.manual import details, is_same_mark
 from treegrade.grading.marking.marks import AutoGrade, Record
 from treegrade.grading.repair.submitted import Work, read_work
@@ -47,7 +55,7 @@ class Grade:
         if ruling and ruling.remedy == "drop":
             return 0
         if override and self.is_overridden:
-            return round(override.marks * points / override.points, 4) if override.points else override.marks
+            return override.out_of(points)
         if ruling and ruling.remedy == "full":
             return points + self.extra
         # The answer has changed since it was overridden, so someone must look before it loses marks.
@@ -84,13 +92,20 @@ class Result:
     timestamp: datetime | None = None  # In UTC, without a zone, as nbgrader keeps it.
     late_penalty: float = 0
     fingerprints: set[str] = field(default_factory=set)  # Of what was graded.
+    override: Override | None = None  # For a student who handed in nothing, and so has no `marks`.
 
     @property
     def score(self) -> float | None:
         """After any late penalty. Until review is over, it counts only the questions that are marked."""
         if self.status in ("held", "missing"):
             return None
+        if self.override:
+            return self.override.marks
         return round(max(sum(mark.score or 0 for mark in self.marks.values()) - self.late_penalty, 0), 4)
+
+    @property
+    def has_scored_work(self) -> bool:
+        return self.status in ("graded", "needs_review") and not self.override
 
     @property
     def automatic(self) -> float | None:
@@ -141,8 +156,8 @@ def results(
         stand_ins = set(tables.setting(db, "anonymous") or [])
     for student in _handed_in(course, assignment.name, students):
         result = found.setdefault(student, Result(student))
-        if result.status == "missing":
-            result.status, result.reason = "held", NOT_GRADED
+        if result.status == "missing" or result.override:
+            result.status, result.reason, result.override = "held", NOT_GRADED, None
         elif check_files and _has_changed(course, assignment, result):
             result.status, result.reason = "held", CHANGED
     excluded = set(course.directory.student_id_exclude.split(","))
@@ -157,11 +172,16 @@ def read_results(db: Connection, assignment: Assignment, students: Collection[st
     """What the gradebook alone says, by student."""
     found = _read_students(db, students)
     notebooks = _read_notebooks(db, assignment, found, students)
-    _read_grades(db, assignment, found, notebooks, students)
+    overrides = read_overrides(db, assignment.name)
+    _read_grades(db, assignment, found, notebooks, students, overrides)
     keys = [question.key for question in assignment.questions]
     for result in (found[student] for student in {student for student, _ in notebooks.values()}):
         result.marks = {key: result.marks[key] for key in keys if key in result.marks}
         result.status, result.reason = _status(result, len(keys))
+    for result in (result for result in found.values() if result.status == "missing"):
+        if given := overrides.get((result.student, *WHOLE)):
+            result.status = "graded"
+            result.override = replace(given, marks=given.out_of(assignment.points), points=assignment.points)
     return found
 
 
@@ -216,10 +236,11 @@ def _read_grades(
     found: dict[str, Result],
     notebooks: dict[str, tuple[str, str]],
     students: Collection[str] | None,
+    overrides: dict[tuple[str, str, str], Override],
 ) -> None:
     questions = {question.key: question for question in assignment.questions}
     only = None if students is None else list(notebooks)
-    overrides, rulings = read_overrides(db, assignment.name), read_rulings(db, assignment.name)
+    rulings = read_rulings(db, assignment.name)
     before_mirroring = {row["grade_id"]: row for row in db.execute(select(mirrored)).mappings()}
     written = _cell_rows(tables.comments, assignment, only).where(tables.comments.c.manual_comment.is_not(None))
     comments = {(row.notebook_id, row.name): row.manual_comment for row in db.execute(written)}

@@ -46,19 +46,21 @@ class Score:
 
 
 def scores(course: Course, assignment: Assignment) -> dict[str, Score]:
-    """By student, for those who have work. It does not notice a file in submitted/ that was edited in place."""
+    """By student, for those with work or a mark. It does not notice a file in submitted/ that was edited in place."""
     notebooks = defaultdict(list)
     with course.read() as db:
         for row in db.execute(submitted_notebooks(assignment.name)).all():
             notebooks[row.student_id].append(row)
-        found = _added_up(db, assignment, notebooks)
-        if unusual := notebooks.keys() - found.keys():
-            found |= {student: Score.of(each) for student, each in read_results(db, assignment, unusual).items()}
+        overridden = {student for student, _, _ in read_overrides(db, assignment.name)}
+        found = _added_up(db, assignment, {each: own for each, own in notebooks.items() if each not in overridden})
+        if unusual := (notebooks.keys() | overridden) - found.keys():
+            read = read_results(db, assignment, unusual).values()
+            found |= {each.student: Score.of(each) for each in read if each.status != "missing"}
     folders = _Folders(course, assignment)
     for student, rows in notebooks.items():
         if any(folders.has_changed(student, row.fingerprint) for row in rows if row.fingerprint):
             found[student] = Score("held", reason=CHANGED)
-    found |= dict.fromkeys(course.handed_in(assignment.name, besides=found), Score("held", reason=NOT_GRADED))
+    found |= dict.fromkeys(course.handed_in(assignment.name, besides=notebooks), Score("held", reason=NOT_GRADED))
     excluded = course.directory.student_id_exclude.split(",")
     return {student: score for student, score in found.items() if student not in excluded}
 
@@ -66,11 +68,10 @@ def scores(course: Course, assignment: Assignment) -> dict[str, Score]:
 def _added_up(db: Connection, assignment: Assignment, notebooks: dict[str, list[Row[Any]]]) -> dict[str, Score]:
     """The scores of the students whose work is ordinary."""
     counted, granted = _after_rulings(db, assignment)
-    overridden = {student for student, _, _ in read_overrides(db, assignment.name)}
     sums, found = _sums(db, assignment.name, counted), {}
-    for student in notebooks.keys() - overridden:
+    for student, rows in notebooks.items():
         grades, waiting, total = 0, 0, granted
-        for notebook in notebooks[student]:
+        for notebook in rows:
             total -= notebook.late_submission_penalty or 0
             if (own := sums.get(notebook.id)) and _is_ordinary(notebook, own):
                 grades, waiting, total = grades + own.grades, waiting + own.waiting, total + own.marks

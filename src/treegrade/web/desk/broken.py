@@ -22,9 +22,7 @@ blueprint = Blueprint("broken", __name__, url_prefix="/assignment/<name>/questio
 def questions(name: str) -> str:
     course = current_course()
     assignment = released(course, name)
-    scored = [
-        each for each in results(course, assignment, check_files=False) if each.status in ("graded", "needs_review")
-    ]
+    scored = [each for each in results(course, assignment, check_files=False) if each.has_scored_work]
     earned = {
         question: [marks for each in scored if (marks := each.marks[question.key].earned) is not None]
         for question in assignment.questions

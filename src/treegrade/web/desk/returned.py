@@ -30,7 +30,7 @@ def zip_feedback(course: Course, name: str) -> None:
     """For an LMS that takes no zip of its own kind."""
     pages = [
         (f"{student}/{page.name}", page)
-        for student in course.handed_in(name)
+        for student in sorted(read_state(course, name).scores)
         for page in sorted(course.feedback(name, student).glob("*.html"))
     ]
     write_zip(upload_path(course, f"{name}-pages.zip"), pages)
@@ -62,8 +62,8 @@ def prepared_file(course: Course, name: str, filename: str) -> Path:
 def _details(course: Course, name: str) -> str:
     """Changes with anything that a marker or the instructor can change on a student's page."""
     listed = [
-        (result.student, [(g.score, g.comment, g.override, g.ruling) for g in result.marks.values()])
+        (result.student, result.override or [(g.score, g.comment, g.override, g.ruling) for g in result.marks.values()])
         for result in results(course, released(course, name), check_files=False)
-        if result.marks
+        if result.marks or result.override
     ]
     return hashlib.sha256(ascii(listed).encode()).hexdigest()

@@ -14,9 +14,11 @@ from treegrade.errors import UserError
 from treegrade.grading.course.assignment import Assignment
 from treegrade.grading.course.folder import Course
 from treegrade.grading.gradebook import decisions, late
+from treegrade.grading.gradebook.adjustments import WHOLE, read_overrides
 from treegrade.grading.gradebook.due import DueDates, set_extension
 from treegrade.grading.gradebook.manual import given_by
 from treegrade.grading.gradebook.results import Grade, Result, results
+from treegrade.grading.gradebook.scores import Score
 from treegrade.grading.repair.submitted import read_work
 from treegrade.judge.verdict import NOT_ANSWERED
 from treegrade.lms import attempts
@@ -59,6 +61,7 @@ def page(student: str, name: str | None = None) -> str:
         chosen=name and _details(course, *work[name]),
         max_reason=decisions.MAX_REASON,
         as_prose=prose.text,
+        score_of=Score.of,
     )
 
 
@@ -74,8 +77,11 @@ def _details(course: Course, assignment: Assignment, result: Result) -> dict[str
         dates, problem = DueDates(course, name), ""
     except UserError as error:
         dates, problem = None, str(error)
+    with course.read() as db:
+        whole_override = read_overrides(db, name).get((student, *WHOLE))
     return {
         "assignment": assignment,
+        "whole_override": whole_override,
         "result": result,
         "answers": {key: _answer(graded[key[0]], grade) for key, grade in result.marks.items()},
         "given_by": given_by(course, name, student),
@@ -178,10 +184,27 @@ def override(student: str, name: str, notebook: str, question_id: str) -> dict[s
     grade = result.marks.get(question.key) or abort(409, "This work has not been graded yet. Grade it first.")
     if request.form["answer"] != grade.auto_grade.answer_digest:
         abort(409, "This answer was handed in again since you opened the page. Reload the page to see it.")
-    if (marks := request.form.get("marks", type=float)) is None:
-        abort(400, "Type the mark as a number, such as 1.5.")
-    decisions.override(course, assignment, student, grade, marks, request.form.get("reason", ""))
+    decisions.override(course, assignment, student, grade, _typed_marks(), request.form.get("reason", ""))
     return {}
+
+
+@blueprint.post("/<name>/override")
+def mark_missing(student: str, name: str) -> dict[str, Any]:
+    course = current_course()
+    assignment = released(course, name)
+    result = _result(assignment, _person(student).id)
+    if "take-back" in request.form:
+        decisions.take_back(course, assignment, student, None)
+    elif result.status == "missing" or result.override:
+        decisions.mark_missing(course, assignment, student, _typed_marks(), request.form.get("reason", ""))
+    else:
+        abort(409, "Work was handed in since you opened the page. Reload the page to see it.")
+    return {}
+
+
+def _typed_marks() -> float:
+    marks = request.form.get("marks", type=float)
+    return abort(400, "Type the mark as a number, such as 1.5.") if marks is None else marks
 
 
 def _person(student: str) -> Person:

@@ -1,5 +1,6 @@
 """The table of students by assignments."""
 
+from collections.abc import Container
 from typing import Any
 
 from flask import Blueprint, Response, abort, send_file
@@ -22,24 +23,29 @@ def table() -> str:
     states, people = [read_state(course, name) for name in course.assignments()], read_people(course).values()
     columns, excluded = [state for state in states if state.scores], course.directory.student_id_exclude.split(",")
     listed = sorted((each for each in people if each.id not in excluded), key=lambda e: (e.name or e.id).casefold())
-    stand_ins = {person.id for person in people if person.is_anonymous}
-    is_anonymous = {state.name: not stand_ins.isdisjoint(state.scores) for state in columns}
-    rows = [_row(person, columns, is_anonymous) for person in listed]
+    stand_ins = [person.id for person in listed if person.is_anonymous]
+    anonymous = {
+        state.name: own
+        for state in columns
+        if (own := {each: state.scores[each] for each in stand_ins if each in state.scores})
+    }
+    rows = [_row(person, columns, anonymous) for person in listed if not person.is_anonymous]
     problems = {state.name: state.problem for state in states if state.problem}
     return render(
         "desk/students.html",
         columns=columns,
         rows=rows,
+        anonymous=anonymous,
         sections=sorted({person.section for person in people} - {""}),
         problems=problems,
         shown=SHOWN,
     )
 
 
-def _row(person: Person, columns: list[AssignmentState], is_anonymous: dict[str, bool]) -> tuple[Any, ...]:
-    """Nobody is called missing from work that is marked anonymously, nor an anonymous id from other work."""
+def _row(person: Person, columns: list[AssignmentState], anonymous: Container[str]) -> tuple[Any, ...]:
+    """Nobody is called missing from work that is marked anonymously."""
     own = [(state.scores.get(person.id), state) for state in columns]
-    cells = [score or (None if is_anonymous[state.name] or person.is_anonymous else MISSING) for score, state in own]
+    cells = [score or (None if state.name in anonymous else MISSING) for score, state in own]
     return person, cells, *total((score, state.points or 0) for score, state in own if score)
 
 

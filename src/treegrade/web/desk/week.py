@@ -1,6 +1,6 @@
 """One assignment's week, from release to returned grades."""
 
-from flask import Blueprint, Response, abort, send_file
+from flask import Blueprint, Response, abort, request, send_file
 
 from treegrade.grading.gradebook import solution
 from treegrade.grading.gradebook.adjustments import read_rulings
@@ -74,9 +74,8 @@ def lookalike(name: str) -> str:
 def pairs(name: str) -> str:
     course = current_course()
     assignment = released(course, name)
-    return render(
-        "desk/pairs.html", pairs=find_pairs(course, assignment, results(course, assignment, check_files=False))
-    )
+    found = find_pairs(course, assignment, results(course, assignment, check_files=False))
+    return render("desk/pairs.html", pairs=found, folded="folded" in request.args)
 
 
 def _job_of(name: str) -> Job | None:

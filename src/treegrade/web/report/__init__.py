@@ -11,6 +11,7 @@ from typing import Any
 
 from flask import Blueprint, Response, request, send_file
 
+from treegrade.errors import UserError
 from treegrade.grading.course.assignment import Assignment
 from treegrade.grading.course.folder import Course
 from treegrade.grading.course.master import Question
@@ -35,11 +36,11 @@ blueprint = Blueprint("report", __name__, url_prefix="/report/<assignment>")
 
 
 class Report:
-    """`everyone` has at least one student with a score."""
-
     def __init__(self, course: Course, assignment: Assignment, everyone: list[Result]) -> None:
         self.course, self.assignment, self.everyone = course, assignment, everyone
-        self.scored = [result for result in everyone if result.status not in ("held", "missing")]
+        self.scored = [result for result in everyone if result.has_scored_work]
+        if not self.scored:
+            raise UserError(f"No work in {assignment.name} has a score, so there is nothing to report.")
         self.scores = [result.score or 0 for result in self.scored]
         self.mask = class_mask(course, assignment, (result.typed_name for result in everyone))
         self._own_words = "\n".join(
@@ -87,7 +88,7 @@ class Report:
             "median": statistics.median(self.scores),
             "mean": statistics.fmean(self.scores),
             "bins": _histogram(self.scores, assignment.points),
-            "missing": [result for result in self.everyone if result.status == "missing"],
+            "missing": [result for result in self.everyone if result.status == "missing" or result.override],
             "held": [result for result in self.everyone if result.status == "held"],
             "struggling": _struggling(self.summaries),
             "typed": name_remarks(self.course, assignment, self.everyone),
@@ -120,7 +121,7 @@ def page(assignment: str) -> str:
     course = current_course()
     graded = released(course, assignment)
     everyone = results(course, graded, check_files=False)
-    if all(result.status in ("held", "missing") for result in everyone):
+    if not any(result.has_scored_work for result in everyone):
         return render("report/empty.html", assignment=graded)
     return render("report/page.html", **Report(course, graded, everyone).values())
 
