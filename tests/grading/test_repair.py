@@ -211,8 +211,11 @@ def test_the_finished_copy_is_marked_whatever_lies_beside_it(course):
         {"hw.ipynb": room.blank().add("1 + 1", after="title").encode(), "Copy of hw.ipynb": done},
         {"hw.ipynb": room.blank().set("double", "def double(x): return 0").encode(), "hw (1).ipynb": done},
         {"hw.ipynb": wrong, "hw_final.ipynb": done},
+        {"hw.ipynb": done, "hw_not_final.ipynb": wrong},
+        {"hw.ipynb": done, "hw (incomplete).ipynb": wrong},
         {"hw.ipynb": done, "old/hw.ipynb": wrong, "hw draft.ipynb": wrong},
     ]:
         assert marks(graded(course, files)) == [3, 2, None], list(files)
     assert "could each be" in graded(course, {"hw.ipynb": wrong, "hw (1).ipynb": done}).held
+    assert "could each be" in graded(course, {"hw_final.ipynb": wrong, "hw_corrected.ipynb": done}).held
     assert "only report.pdf" in graded(course, {"report.pdf": b"%PDF"}).held

@@ -30,6 +30,19 @@ def test_installing_a_library_regrades(room, tmp_path, monkeypatch):
     assert score(room, "total_test") == 2
 
 
+def test_mending_a_shared_file_or_library_regrades(room, tmp_path_factory, monkeypatch):
+    library, data = tmp_path_factory.mktemp("library"), tmp_path_factory.mktemp("data")
+    monkeypatch.setenv("PYTHONPATH", str(library))
+    room.configure(f"c.Sandbox.readable = [{str(data)!r}]")
+    for path in (library / "sums/__init__.py", data / "week 1/numbers.txt"):
+        path.parent.mkdir()
+        path.write_text("5")
+        before = room.assignment.grader_digest
+        assert room.assignment.grader_digest == before
+        path.write_text("66")
+        assert room.assignment.grader_digest != before
+
+
 def test_raising_the_time_limit_regrades(room):
     room.configure("c.ExecutePreprocessor.timeout = 1\nc.Execute.timeout = 1")
     before = room.assignment.grader_digest

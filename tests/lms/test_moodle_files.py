@@ -65,12 +65,13 @@ def test_extensions_and_drafts_in_another_language(office):
     assert column(office.export(sheet)[0], "Nota") == ["", "6"]
 
 
-def test_a_later_pdf_does_not_make_the_notebook_late(office):
+@pytest.mark.parametrize("name", ["scan.pdf", "hw.ipynb - Colab.pdf", "hw.ipynb.html"])
+def test_a_later_printout_neither_displaces_the_notebook_nor_makes_it_late(office, name):
     office.deadlines(POLICY)
     office.collect(download(), roster=worksheet())
     office.mark()
     later = worksheet(times=[LATE, ON_TIME, ON_TIME])
-    office.collect({"Mara Quill_501_assignsubmission_file/scan.pdf": b"%PDF"}, roster=later)
+    office.collect({f"Mara Quill_501_assignsubmission_file/{name}": b"%PDF"}, roster=later)
     assert column(office.export(later)[0]) == ["6", "6", "6"]
 
 

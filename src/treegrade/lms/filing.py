@@ -24,6 +24,20 @@ PLACEHOLDER = {"too-large-or-damaged.ipynb": b""}
 SAMPLE = 15  # Submissions that are looked into before anything is filed.
 MAX_LISTED = 5
 T = TypeVar("T")
+_EXPORTS = (
+    ".pdf",
+    ".html",
+    ".htm",
+    ".mhtml",
+    ".webarchive",
+    ".docx",
+    ".py",
+    ".png",
+    ".jpg",
+    ".jpeg",
+    ".url",
+    ".webloc",
+)
 _GRADE_ID = re.compile(rb'"grade_id": ?"([^"]{1,200})"')
 
 
@@ -198,7 +212,8 @@ def sample(everyone: list[T]) -> list[T]:
 
 
 def _may_hold_notebook(name: str) -> bool:
-    return ".ipynb" in name.lower() or name.lower().endswith(".zip")
+    """Not a printout or an export: Colab names those "hw.ipynb - Colab.pdf"."""
+    return name.lower().endswith(".zip") or (".ipynb" in name.lower() and not name.lower().endswith(_EXPORTS))
 
 
 def _lack(attempt: Attempt) -> str:

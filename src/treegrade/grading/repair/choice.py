@@ -14,8 +14,11 @@ from treegrade.sandbox.folders import Files
 Choice = tuple[str, Match] | Held  # The file's name and its cells, or why it is held.
 Answers = dict[int, str]  # By the position of the answer cell.
 
-_FINAL = re.compile(r"(?<![a-z])(final|finished|done|complete|submi(t|ssion|tted))", re.IGNORECASE)
+_ENDED = r"(final|finished|done|complete|submi(t|ssion|tted))"
+_FINAL = re.compile(rf"(?<![a-z]){_ENDED}", re.IGNORECASE)
 _DRAFT = re.compile(r"(?<![a-z])(draft|old|backup|bak|scratch|checkpoints?|wip)(?![a-z])", re.IGNORECASE)
+_NOT_FINAL = re.compile(rf"(?<![a-z])(not|non|un|in|pre|semi|almost|half)[ _-]?{_ENDED}", re.IGNORECASE)
+_REVISED = re.compile(r"(?<![a-z])(correct|fix|revis|updat|new|latest|resub|redo|v[ _.]?\d)", re.IGNORECASE)
 
 
 def choose(masters: Collection[Master], files: Files, max_mb: int) -> dict[str, Choice]:
@@ -80,8 +83,12 @@ def _latest(answers: dict[str, Answers], expected: str) -> list[str]:
     """The files that could be the student's last word, one for each distinct set of answers."""
 
     def rank(name: str) -> int:
-        words = name.replace(PurePosixPath(expected).stem, " ")
+        words = _NOT_FINAL.sub(" draft ", name.replace(PurePosixPath(expected).stem, " "))
         return bool(_FINAL.search(words)) - bool(_DRAFT.search(words))
+
+    def is_revised(name: str) -> bool:
+        """A correction may have come before the "final" version, or after it."""
+        return rank(name) == 0 and bool(_REVISED.search(name.replace(PurePosixPath(expected).stem, " ")))
 
     def is_behind(name: str, other: str) -> bool:
         ours, theirs = answers[name], answers[other]
@@ -93,6 +100,7 @@ def _latest(answers: dict[str, Answers], expected: str) -> list[str]:
             and ours.keys() <= theirs.keys()
             and rank(name) <= rank(other)
             and (len(ours), rank(name)) != (len(theirs), rank(other))
+            and not (is_revised(name) and len(ours) == len(theirs))
         )
 
     distinct: dict[str, str] = {}
