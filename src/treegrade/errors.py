@@ -1,4 +1,4 @@
-"""The two ways in which a job can stop short, and what to say when the machine is the cause."""
+"""The package's two expected errors, and messages for errors that the user's machine causes."""
 
 import errno
 

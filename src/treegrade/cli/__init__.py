@@ -69,6 +69,6 @@ def main() -> None:
         os.environ.setdefault(variable, "1")
     # jsonschema would build this optional grammar of web addresses as it loads: half of nbgrader's start-up.
     sys.modules.setdefault("rfc3987_syntax", None)  # type: ignore[arg-type]
-    # Nor is it worth searching the libraries' objects for garbage, again and again, and once more at exit.
+    # The garbage collector would scan the libraries' objects many times, and again at exit, and free nothing.
     gc.set_threshold(50_000)
     atexit.register(gc.freeze)

@@ -57,7 +57,7 @@ def collect(
         raise UserError("--teams, --match and --lms are for downloads. By address, the LMS says whose the work is.")
     hints = Hints(_matches(match), teams, lms)
     sheet, loaded = formats.read_sheet(roster_file) if roster_file else None, load(course, name)
-    read_deadline(course, name)  # A mistake in it stops us before anything changes.
+    read_deadline(course, name)  # A mistake in deadlines.toml stops the command before anything changes.
     token = read_token(address) if address else ""
     with locked(course):
         remarks = _enrol(course, sheet) if sheet else []

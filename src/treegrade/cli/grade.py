@@ -110,7 +110,7 @@ def _run(course: "Course", assignment: "Assignment", batch: "Batch", jobs: int |
             outcome = team.submit(validation.INSTRUCTOR, solved).result() if solved else None
     else:
         start = partial(workers.local, assignment, min(jobs or workers.default_count(assignment), len(batch.pending)))
-        # Run here, this also loads what the judge needs, once, before the workers fork.
+        # Running the solution here also loads the judge's libraries once, before the workers fork.
         outcome = grade_work(own, validation.INSTRUCTOR, solved) if solved else None
     if outcome:
         record_solution(course, assignment, outcome)

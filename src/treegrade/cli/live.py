@@ -103,7 +103,7 @@ def _finish(lesson: "Lesson", stops: list[int]) -> None:
 
 @contextlib.contextmanager
 def _stop_requests() -> Iterator[list[int]]:
-    """Ctrl-C is only noted, so that it never lands in the middle of a save."""
+    """Record Ctrl-C instead of raising it, so that it never interrupts a save."""
     stops: list[int] = []
     before = {n: signal.signal(n, lambda number, _: stops.append(number)) for n in (signal.SIGINT, signal.SIGTERM)}
     try:

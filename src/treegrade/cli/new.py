@@ -39,7 +39,7 @@ def new(folder: Path, earlier: Path | None) -> None:
 
 
 def create_course(folder: Path, term_key: str = "", earlier: "Course | None" = None) -> "Course":
-    """The empty key gives the data of the repository's own release/. If this fails, it leaves nothing behind."""
+    """Make a course, or leave nothing behind. An empty term key gives the same data as the repository's release/."""
     if folder.exists() and (not folder.is_dir() or any(not entry.name.startswith(".") for entry in folder.iterdir())):
         raise UserError(f"{folder} is not empty, and nothing in it was changed. Name a new folder.")
     from treegrade.grading.authoring.vetting import count_as_tried
@@ -52,7 +52,7 @@ def create_course(folder: Path, term_key: str = "", earlier: "Course | None" = N
         course = start_course(folder, term_key, earlier)
         for name in course.assignments():
             released = release(course, name, check=False, publish=False)
-            if not earlier:  # Our own tests have tried what we ship.
+            if not earlier:  # The test suite has already validated the shipped assignments.
                 count_as_tried(course, released.assignment)
             write_handout(course, name)
     except BaseException:

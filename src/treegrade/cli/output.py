@@ -1,4 +1,4 @@
-"""How commands talk."""
+"""Messages, lists and progress bars for the commands."""
 
 import contextlib
 import os
@@ -17,7 +17,7 @@ SHOWN = 12
 
 
 def printable(text: str) -> str:
-    """Students choose names and messages, which must not be able to drive the terminal."""
+    """Make text safe to print. Students choose names and messages, which must not be able to drive the terminal."""
     return "".join(character if character.isprintable() else " " for character in text)
 
 

@@ -27,7 +27,7 @@ class Released:
 
 
 def release(course: Course, name: str, check: bool = True, publish: bool = True) -> Released:
-    """Without `publish`, the exchange is left alone."""
+    """Compile, validate and install an assignment. Without `publish`, the exchange is left alone."""
     compiled = compile_source(course, name)
     released = Released(assignment := compiled.assignment(course, name))
     if check:
@@ -57,7 +57,10 @@ def install(course: Course, name: str, compiled: Compiled) -> Path | None:
 
 
 def _remember_texts(course: Course, name: str) -> None:
-    """Students still have the release that is being replaced, and its cells must not be taken for their answers."""
+    """Store digests of the cells of the release that is being replaced.
+
+    Students still have it, and its cells must not be taken for their answers.
+    """
     texts = set()
     for path in course.release(name).glob("*.ipynb"):
         with contextlib.suppress(UserError):

@@ -52,7 +52,7 @@ class ConfinedExecute(RunNotebook):
     """Runs the notebook in the sandbox, and its judged tests outside."""
 
     def preprocess(self, nb: NotebookNode, resources: Any = None, km: Any = None) -> tuple[NotebookNode, Any]:
-        if "assignment" in resources:  # The batch has done the staging.
+        if "assignment" in resources:  # In a batch, the files are already in `resources`.
             return super().preprocess(nb, resources, km)
         course, assignment, student, _ = _context(self, resources)
         work = submitted.read_work(course, assignment.name, student)

@@ -71,7 +71,7 @@ def _require(options: Options, keys: Collection[Any]) -> None:
 
 
 def _parts(typed: str, shown: Options) -> list[str]:
-    """ "A, C", "A and C" and "AC" all choose two options."""
+    """Split an answer into its options: "A, C", "A and C" and "AC" all choose two."""
     parts = [part for part in re.split(r"[,;/&]|\band\b", typed) if part.strip()]
     labels = {reading.fold(label) for label in shown}
     run_together = all(reading.fold(part) not in labels and set(reading.fold(part)) <= labels for part in parts)
@@ -79,7 +79,7 @@ def _parts(typed: str, shown: Options) -> list[str]:
 
 
 def _key(answer: Any, options: Options, shown: Options | None, noun: str = "") -> Any:
-    """The label is asked for, but the option's words, with or without it, are just as clear."""
+    """The key of the option that was typed: its label, its words, or both."""
     by_label = {str(label): words for label, words in (shown or options).items()}
     keys, typed = {words: key for key, words in options.items()}, reading.single(answer)
     try:

@@ -89,7 +89,10 @@ ADVICE = [
 
 
 def crash(subject: str, error: str, message: str, own_text: str | None = None) -> Crash:
-    """An error that came from a hidden input could carry it out, so then only words of `own_text` are quoted."""
+    """The mistake for an error.
+
+    Its message could leak a hidden input, so only words that are in `own_text` are quoted.
+    """
     error = re.sub(r"\W", "", error)[:60] if own_text is None or error in KNOWN_ERRORS else "Exception"
     if error == "CellTimeoutError":
         found = Crash(NEVER_FINISHES, f"{subject} ran out of time. Look for a loop that cannot end.")

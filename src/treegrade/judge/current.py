@@ -47,6 +47,6 @@ def _judge_for_this_cell() -> Judge:
 
 
 def _checks_nearby() -> Files:
-    """A source notebook runs in its own folder, below the course's."""
+    """The checks/ folder above the working folder. A source notebook runs in its own folder, below the course's."""
     courses = (folder for folder in (Path.cwd(), *Path.cwd().parents) if (folder / "nbgrader_config.py").exists())
     return next((read_folder(course / FOLDER) for course in courses), {})

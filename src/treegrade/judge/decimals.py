@@ -12,7 +12,7 @@ WRONG_NUMBER = Mistake("Wrong number", "Work through it again, one step at a tim
 
 
 def copied(found: float, expected: float, decimals: int) -> bool:
-    """Right to so many decimals, whether the rest were rounded or cut off."""
+    """Whether the number is right to so many decimals, with the rest either rounded or cut off."""
     cut = math.trunc((expected + COMPUTED) * 10**decimals) / 10**decimals
     return close(found, expected, decimals) or close(found, cut)
 

@@ -1,7 +1,7 @@
 """A course's checks/ folder as a Python package that lives in memory.
 
 It is loaded from bytes, so it works on a machine that has no course folder. Each version gets a package name of its
-own, so two courses in one process never share a module, and an edited check never meets its old self.
+own, so neither two courses nor two versions of one check ever share a module.
 """
 
 import builtins

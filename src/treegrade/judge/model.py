@@ -1,4 +1,4 @@
-"""A student's fitted estimator, which stays in their kernel and answers from there."""
+"""A proxy for a student's fitted estimator, which stays in their kernel."""
 
 from typing import Any
 
@@ -32,7 +32,7 @@ class Remote:
 
 def fitted_model(judge: Judge, variable: str) -> Remote:
     found = judge.value(variable)
-    # A model of the student's own making is any object, but a class or a function is a common slip.
+    # A student's own model can be any object, but giving a class or a function is a common mistake.
     if not isinstance(found, Estimator | Opaque) or found.kind in ("type", "ABCMeta", "function", "method"):
         raise Mistake("Wrong kind of answer", f"`{variable}` should be the fitted model itself.")
     if isinstance(found, Estimator) and not found.fitted:

@@ -1,4 +1,4 @@
-"""One student before the judge: fetches their answers, and turns each hidden test into a verdict."""
+"""The judge: fetches one student's answers from their kernel, and turns each hidden test into a verdict."""
 
 import random
 import reprlib
@@ -150,7 +150,7 @@ def _unreadable(variable: str, too_large: bool) -> Review:
 
 
 def _seed() -> None:
-    """As the kernel is seeded, so that a test or a setup cell that forgot to gives the same marks every time."""
+    """Seed as the kernel does, so that a test or set-up cell with no seed gives the same marks every time."""
     import numpy as np
 
     random.seed(0)

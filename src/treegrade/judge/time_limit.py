@@ -38,7 +38,7 @@ class TimeLimit:
 
     @contextlib.contextmanager
     def paused(self) -> Iterator[None]:
-        """A request to the kernel must not be cut off half-way. The kernel has limits of its own."""
+        """Pause for a request to the kernel, which must not be cut off half-way and has limits of its own."""
         was_counting, self._counting = self._counting, False
         self.worked, self.waited = self._spent()
         try:
@@ -61,7 +61,10 @@ class TimeLimit:
 
     @contextlib.contextmanager
     def _alarm(self) -> Iterator[None]:
-        """A signal also ends a sleep or a runaway regular expression, but only the main thread can take one."""
+        """Enforce the limit with a signal.
+
+        That also ends a sleep or a runaway regular expression, but works only in the main thread.
+        """
 
         def ring(number: int, frame: object) -> None:
             if self._is_up():
@@ -77,7 +80,7 @@ class TimeLimit:
 
     @contextlib.contextmanager
     def _watchdog(self) -> Iterator[None]:
-        """For a thread, as on a Dask worker."""
+        """Enforce the limit from another thread, for a test that is not in the main one, as on a Dask worker."""
         thread, done = ctypes.c_ulong(threading.get_ident()), threading.Event()
 
         def watch() -> None:

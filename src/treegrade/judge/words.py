@@ -49,7 +49,10 @@ class Vocabulary:
         self.phrases = {reading.fold(phrase): meaning for meaning, group in groups for phrase in group.split(",")}
 
     def read(self, answer: Any) -> list[Word]:
-        """The words that carry meaning. A negation marks the next one, and stays if there is none that we know."""
+        """The words that carry meaning.
+
+        A negation is attached to the next known word, or stays a word itself if there is none.
+        """
         tokens, found = _tokens(answer), list[Word]()
         while tokens:
             size, meaning = self._longest(tokens)
@@ -74,7 +77,7 @@ class Vocabulary:
                 break
             for phrase, slips, _ in process.extract(typed, list(self.phrases), scorer=OSA.distance, score_cutoff=2):
                 allowed = (len(phrase) >= 5) + (len(phrase) >= 9)
-                # A slip must not swallow a short word, such as the "no" of "no friction".
+                # A fuzzy match must not swallow a short word, such as the "no" of "no friction".
                 if slips <= allowed and phrase[0] == typed[0] and (not slips or size == 1 or len(tokens[size - 1]) > 2):
                     matches.append((len(phrase) - 2 * slips, size, self.phrases[phrase]))
         best = [match[1:] for match in matches if match[0] == max(score for score, *_ in matches)]

@@ -24,7 +24,7 @@ DEFAULT_CHECKS = 2
 
 @dataclass(eq=False)
 class Activity:
-    """It never changes. A new release makes a new one."""
+    """An assignment as it was released. It is immutable: a new release makes a new one."""
 
     assignment: Assignment
     stamp: int
@@ -71,11 +71,17 @@ class Activity:
 
     @property
     def takes_uploads(self) -> bool:
-        """Not where students' code must be confined, and cannot be."""
+        """Whether notebooks are accepted.
+
+        They are not if students' code must be confined and this machine cannot do that.
+        """
         return trusted(self.assignment).policy.confine == self.assignment.policy.confine
 
     def check_is_still_challenge(self) -> None:
-        """Taken for an ordinary assignment, a challenge would have each team's best replaced by its latest."""
+        """Stop if the challenge no longer records its leaderboard.
+
+        As an ordinary assignment, it would have each team's best attempt replaced by its latest.
+        """
         if not self.ranked and (failures := validation.solution_failures(self.assignment, self.solution)):
             self.close()
             raise UserError(

@@ -58,7 +58,10 @@ class Arrivals:
         self.next_look = 0.0
 
     def look(self) -> None:
-        """A folder has changed once it holds still, since it may be half copied before."""
+        """Look for changed folders.
+
+        One counts only once it has stopped changing, since it may be half copied before that.
+        """
         if (began := time.monotonic()) < self.next_look:
             return
         now = {student: self.stamp(student) for student in {*self.course.handed_in(self.name), *self.stamps}}
@@ -82,7 +85,7 @@ class Arrivals:
         self.present[student], self.stamps[student] = hand_in, self.stamp(student)
 
     def uninstall(self, student: str) -> None:
-        """What the folder holds is in the journal, and so in attempts/."""
+        """Remove a student's folder from submitted/. Its work is in the journal, and so is kept in attempts/."""
         folders.remove(self.course.submitted(self.name, student))
         self.present.pop(student, None)
         self.stamps[student] = ""

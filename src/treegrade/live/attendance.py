@@ -15,7 +15,7 @@ from treegrade.lms.roster import Roster
 
 NAMES_A_BROWSER, MAX_PEOPLE = 10, 3000
 SUGGESTIONS = 3
-# How alike two names must be, in percent. Without a roster, a new name is more likely than a slip.
+# How alike two names must be, in percent. Without a roster, a new name is more likely than a typo.
 NEAR_ON_ROSTER, NEAR = 70, 85
 
 
@@ -28,7 +28,7 @@ class Attendee:
 
 
 class Attendance:
-    """Stored with the lesson's first activity."""
+    """Who has joined, and from which browsers. It is stored with the lesson's first activity."""
 
     def __init__(self, course: Course, journals: list[Journal]) -> None:
         self.course, self.journals, self.lock = course, journals, threading.RLock()

@@ -2,7 +2,7 @@
 
 import secrets
 
-# Consonants spell no words. Guessing is hopeless, so no wrong guess need lock the room out.
+# Consonants spell no words. There are too many codes to guess one, so wrong guesses need no limit.
 LETTERS = "BCDFGHJKLMNPRSTVWXZ"
 JOIN_LENGTH, SHORT_LENGTH = 8, 6
 

@@ -10,7 +10,7 @@ class NotAccepted(Exception):
 
 
 class NeedsConfirmation(NotAccepted):
-    """It may be a slip. Each of the `choices` has the words for a button, and the fields that it sends."""
+    """The request may be a mistake. Each of the `choices` has the words for a button, and the fields that it sends."""
 
     def __init__(self, question: str, choices: dict[str, dict[str, str]]) -> None:
         super().__init__(question, 409)

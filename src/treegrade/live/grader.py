@@ -44,7 +44,7 @@ class Grader:
             self.warn(f"Your own solution fails {'; '.join(activity.failures)}. Check that before you trust the marks.")
         self.store = Store(self.course, activity.assignment)
         self.activity, self.assignment = activity, activity.assignment
-        self.noticed = 0  # How many of the journal's hand-ins.
+        self.noticed = 0  # How many of the journal's hand-ins have been seen.
         self.unscored: dict[int, HandIn] = {}
         # Students whose folder or marks may be out of date.
         self.unsettled = {*self.journal.by_copy, *self.journal.teams_of}
@@ -78,7 +78,7 @@ class Grader:
 
     @property
     def ungraded(self) -> list[str]:
-        """Those who are behind, and those whose work could not be run."""
+        """The students whose marks are out of date, or whose work could not be run."""
         return sorted(self.behind.union(*(self.journal.members(each.team) for each in self._waiting())))
 
     def _waiting(self) -> list[HandIn]:
@@ -101,7 +101,7 @@ class Grader:
             self.journal.affected.popleft()
 
     def record(self, hand_in: HandIn, result: Outcome | BaseException) -> None:
-        """Take in how a run ended."""
+        """Record the outcome of a run."""
         if isinstance(result, WorkerDied):
             self.fatal.add(hand_in.number)
             result = held(self.assignment, result)
@@ -126,7 +126,7 @@ class Grader:
         return time.monotonic() >= self.retry_at and bool(news or self.unsettled or self.arrivals.changed)
 
     def write(self) -> None:
-        """Call it with the course locked."""
+        """Write the hand-ins that count to submitted/ and the gradebook. Call it with the course locked."""
         if self.exchange.has_news():
             with self.surviving():
                 self._collect()
@@ -198,7 +198,7 @@ class Grader:
 
     @contextlib.contextmanager
     def surviving(self) -> Iterator[None]:
-        """A full disk or a locked gradebook must not end the lesson. What failed is still to do, and is tried again."""
+        """Catch a full disk or a locked gradebook, which must not end the lesson. What failed is tried again later."""
         try:
             yield
         except Exception as error:

@@ -49,7 +49,7 @@ class Intake:
 
     @property
     def needs_team(self) -> bool:
-        """Not someone who has entered alone, as a journal of format 1 allows."""
+        """Whether the student must join a team first. A journal of format 1 may have students who entered alone."""
         return (
             bool(self.activity.ranked) and not self.team and not any(h.sender for h in self.journal.counting(self.key))
         )
@@ -61,13 +61,13 @@ class Intake:
 
     @property
     def hand_ins(self) -> list[HandIn]:
-        """Those whose receipts this browser may see. A name that was freed does not bring its old ones along."""
+        """The hand-ins whose receipts this browser may see. Those from before the name was freed are left out."""
         own = self.journal.by_team.get(self.key, [])
         return [each for each in own if self.team or each.sender in self.attendee.browsers]
 
     @property
     def checks_left(self) -> int:
-        """A notebook that could not be run shows no mistakes, so it costs no check."""
+        """How many checks remain. A notebook that could not be run shows no mistakes, so it costs no check."""
         own = self.journal.by_team.get(self.key, [])
         return max(self.grader.checks - sum(h.checked and not (h.score and h.score.held) for h in own), 0)
 
@@ -86,7 +86,7 @@ class Intake:
         return self._store(work, check, typed_name=typed_name, is_borrowed=is_borrowed)
 
     def accept_form(self, name: str, fields: Fields, check: bool) -> HandIn:
-        """`name` is the one for which the page was made."""
+        """Hand in a form's answers. `name` is the one for which the page was made."""
         self._check_may_hand_in()
         if not (self.activity.form and self.activity.preview) or name != self.name:
             raise NotAccepted("This page is out of date. Reload it, and look over your answers.", 409)
@@ -154,7 +154,10 @@ def has_work_from_elsewhere(grader: Grader, student: str) -> bool:
 
 
 def check_no_other_work(grader: Grader, attendee: Attendee) -> None:
-    """Anyone can type a name, so the page does not replace work that came by a way with a login."""
+    """Refuse to replace work that came through submitted/ or the exchange.
+
+    Those need a login, and on the page anyone can type a name.
+    """
     if has_work_from_elsewhere(grader, attendee.id):
         raise NotAccepted(
             f"{attendee.name} has already handed this in some other way. Ask your instructor to free the name.", 409

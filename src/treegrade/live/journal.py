@@ -112,7 +112,7 @@ class Journal:
         return self.hand_ins[-1].number if self.hand_ins else 0
 
     def members(self, key: str) -> list[str]:
-        """Of a team now. Work that is one student's has their id for its key."""
+        """A team's current members. The key of one student's own work is their id."""
         if team := self.controls.teams.get(key):
             return team.members
         return [key] if key in self.by_team else []
@@ -125,7 +125,7 @@ class Journal:
         return [each for each in self.by_team.get(key, []) if each.number not in self.controls.removed]
 
     def of(self, student: str) -> list[HandIn]:
-        """All that could count for a student, oldest first: their own, and their team's."""
+        """The hand-ins that could count for a student, oldest first: their own, and their team's."""
         keys = [student, *self.teams_of.get(student, [])]
         return sorted((each for key in keys for each in self.counting(key)), key=lambda each: each.number)
 

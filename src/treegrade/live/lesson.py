@@ -22,7 +22,7 @@ STALE_COUNTDOWN = 3600  # Seconds after its end, when a countdown belongs to an 
 
 
 class _CourseIsLocked(Exception):
-    """Another command has the course."""
+    """Another command holds the course's lock."""
 
 
 def _give_way() -> None:
@@ -96,13 +96,16 @@ class Lesson:
         self._first.change(current=name)
 
     def start_countdown_once(self, minutes: float) -> None:
-        """For the command's option, which a restart repeats."""
+        """Start the countdown for `--minutes`, unless this is a restart of a lesson that has one."""
         journal = self.current.journal
         if not journal.controls.closed and (journal.controls.deadline or 0) < time.time() - STALE_COUNTDOWN:
             journal.change(deadline=time.time() + 60 * minutes)
 
     def allow_checks(self, checks: int) -> None:
-        """A ticket keeps its own number, unless the lesson has nothing else."""
+        """Set the number of checks for `--checks`.
+
+        A ticket keeps its own number, unless the lesson has nothing else.
+        """
         graders = list(self.graders.values())
         for grader in [each for each in graders if not each.activity.is_ticket] or graders:
             grader.journal.change(checks=checks)
@@ -112,7 +115,7 @@ class Lesson:
         return any(grader.behind for grader in self.graders.values())
 
     def step(self) -> None:
-        """Takes a moment at most. Call it over and over."""
+        """Do a moment's work on the queue and the gradebook. Call it in a loop."""
         self.scheduler.step(TICK)
         released = self._released_again()
         changed = [grader for grader in self.graders.values() if grader.has_changes()]

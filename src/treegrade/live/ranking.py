@@ -18,7 +18,10 @@ def rank(hand_in: HandIn) -> float:
 
 
 def best(hand_ins: Iterable[HandIn]) -> HandIn:
-    """Marks come before small differences in rank, or an early entry would cost a team the rest of its answers."""
+    """A team's best attempt.
+
+    Marks count before small differences in rank, or an early entry would cost a team the rest of its answers.
+    """
 
     def merit(hand_in: HandIn) -> tuple[float, ...]:
         marks = (hand_in.score.challenge_marks, hand_in.score.all_marks) if hand_in.score else (-1, -1)
@@ -77,7 +80,10 @@ def borrowed_name(hand_in: HandIn, owners: dict[str, str]) -> str:
 
 
 def is_hidden(journal: Journal, team: str) -> bool:
-    """Hiding follows the people and their browsers, or a new team name would undo it."""
+    """Whether a team's name is kept off the board.
+
+    It goes by the people and their browsers, or a new team name would undo it.
+    """
     return not set(journal.controls.hidden).isdisjoint(_identities(journal, team))
 
 

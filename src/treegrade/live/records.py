@@ -18,7 +18,7 @@ NO_BROWSER = ""  # The sender of work that came through submitted/ or the exchan
 class HandInScore:
     """How a hand-in did."""
 
-    tests: str  # The version of the tests that says so.
+    tests: str  # The version of the tests that gave this score.
     entry: dict[str, Any]  # In a challenge, the `leaderboard` fact. Empty if the test did not get that far.
     hint: str  # On the challenge's question.
     challenge_marks: float
@@ -35,7 +35,7 @@ class HandIn:
     students: list[str]  # The team at the time, with the sender first.
     label: str = ""  # The name to show.
     sender: str = NO_BROWSER  # A digest of the browser's cookie.
-    stamp: str = ""  # Of the folder in submitted/ in which it was found.
+    stamp: str = ""  # The stamp of the folder in submitted/ in which it was found.
     copies: dict[str, int] = field(default_factory=dict)  # By student, its number in attempts/.
     number: int = 0
     time: float = field(default_factory=time.time)
@@ -94,7 +94,7 @@ def reading(path: Path) -> Iterator[Any]:
 
 
 def write(path: Path, record: object) -> None:
-    """Whole or not at all."""
+    """Write the file atomically."""
     path.parent.mkdir(parents=True, exist_ok=True)
     draft = path.with_name(f".{path.stem}")
     draft.write_text(json.dumps(record, default=vars), encoding="utf-8")

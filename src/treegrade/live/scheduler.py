@@ -77,7 +77,10 @@ class Scheduler:
                 self._submit(grader, hand_in, is_slow)
 
     def _may_start(self, hand_in: HandIn, is_slow: bool) -> bool:
-        """A sender's own slow hand-in must not hold up the corrected one that follows it."""
+        """Whether this job may start now.
+
+        A sender's own slow hand-in must not hold up the corrected one that follows it.
+        """
         alike = [job.hand_in for job in self.queue.jobs if job.is_slow == is_slow]
         if is_slow and len(alike) >= self.usual:
             return False
@@ -105,7 +108,10 @@ class Scheduler:
         return [each.template for each in launchers if each.template]
 
     def _demote_greedy_kernels(self) -> None:
-        """They get only the processor time that others leave. Time limits do not count the wait."""
+        """Lower the priority of slow kernels, so that they get only spare processor time.
+
+        Time limits do not count the wait.
+        """
         now = time.monotonic()
         if now < self.next_demotion or all(now - job.started < STALLED for job in self.queue.jobs):
             return

@@ -41,7 +41,10 @@ def state(question: Question, auto_grade: AutoGrade) -> State:
 
 
 def verdict(assignment: Assignment, question: Question, auto_grade: AutoGrade) -> str:
-    """In the instructor's words or ours. A student can choose the name of an error, so that is never used."""
+    """The verdict in the instructor's words or ours.
+
+    A student can choose the name of an error, so that is never used.
+    """
     found = state(question, auto_grade)
     is_judged = question.id in assignment.masters[question.notebook].judged
     return auto_grade.mistake if found == State.WRONG and is_judged and auto_grade.mistake else found

@@ -14,7 +14,7 @@ MAX_MEMBERS = 8
 
 
 def team_key(name: str) -> str:
-    """No student's id has a slash."""
+    """The key for a team. It has a slash, so it cannot be any student's id."""
     return f"team/{squashed(name)}"
 
 
@@ -40,7 +40,7 @@ def create(journal: Journal, student: str, typed: str) -> None:
 
 
 def join(journal: Journal, student: str, code: str) -> None:
-    """It takes the team's code, or anyone could join the leaders and share their marks."""
+    """Add a student to a team. They need the team's code, or anyone could join the leaders and share their marks."""
     with journal.lock:
         key = next((key for key, team in journal.controls.teams.items() if codes.matches(code, team.code)), None)
         if not key:

@@ -37,7 +37,11 @@ def read_download(entries: list[Entry]) -> list[NamedFile]:
 
 
 def _students(stems: set[str], receipts: Receipts) -> dict[str, Person]:
-    """Titles and usernames both hold underscores. The receipts say where one ends, or else all names together do."""
+    """Work out each file's username.
+
+    Titles and usernames both hold underscores, so the receipts say where the title ends, or else the prefix that all
+    names share does.
+    """
     students, title = {}, os.path.commonprefix(list(stems)).rpartition("_")[0]
     for (stem, _), lines in receipts.items():
         if (said := _SENDER.match(lines[0])) and stem.endswith(f"_{said['login']}"):
@@ -45,7 +49,7 @@ def _students(stems: set[str], receipts: Receipts) -> dict[str, Person]:
     for stem in stems - set(students):
         login = stem[len(title) + 1 :] if title and stem.startswith(f"{title}_") else stem.rpartition("_")[2]
         students[stem] = person(login=login)
-        # What the names share may run into the usernames. The roster can tell.
+        # The shared prefix may include the start of the usernames. The roster shows where they begin.
         if "_" in title and not receipts:
             students[stem].keys["alias"] = [f"{title.rpartition('_')[2]}_{login}"]
     return students

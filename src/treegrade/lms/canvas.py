@@ -30,7 +30,10 @@ def read_download(entries: list[Entry]) -> list[NamedFile]:
 
 
 def _with_groups(files: list[NamedFile]) -> list[NamedFile]:
-    """A file's id repeats only for the members of a group. Empty if other numbers repeat, such as a date."""
+    """Read the names as those of a group assignment, where a file's id repeats for each member.
+
+    Empty if other numbers repeat, such as a date.
+    """
     copies = defaultdict(list)
     for file in (file for file in files if file.receipt["order"]):
         copies[file.receipt["order"]].append(file)
@@ -57,13 +60,16 @@ def read_sheet(table: Table, header: int) -> Sheet | None:
 
 
 def _titles(table: Table, header: int) -> dict[int, str]:
-    """Of the assignments, by column."""
+    """The assignments' titles, by column."""
     found = (_ASSIGNMENT.fullmatch(table.cell(header, index)) for index in range(len(table.rows[header])))
     return {index: each[1].strip() for index, each in enumerate(found) if each}
 
 
 def _columns(table: Table, titles: dict[int, str], above: list[int]) -> list[Column]:
-    """Of the rows `above` the students, that of the maximums is indented, says "points" or has numbers."""
+    """The grade columns.
+
+    Their maximums are in the row `above` the students that is indented, says "points" or has numbers.
+    """
     rows = [row for row in above if table.rows[row][0].startswith("  ") or "point" in table.cell(row, 0).lower()]
     maximums = rows[-1:] or [row for row in above if any(table.number(table.cell(row, index)) for index in titles)][:1]
     return [Column(index, title, *(table.cell(row, index) for row in maximums)) for index, title in titles.items()]

@@ -20,7 +20,7 @@ from treegrade.lms.people import Person
 from treegrade.lms.roster import Roster
 from treegrade.lms.submitters import Matching, Submitter
 
-# Given steps and their number, gives the same steps back while it shows how far they have come.
+# Wraps an iterable of steps, given their number, and shows progress as it is consumed.
 Progress = Callable[[Iterable[Any], int], Iterable[Any]]
 
 

@@ -35,7 +35,7 @@ class _Language:
 
 
 def read_local_time(text: str) -> datetime | None:
-    """With no zone. None unless there is one way to read it: 3/4/2031 is not read."""
+    """Read a time that has no zone. None unless there is just one way to read it: 3/4/2031 is not read."""
     times = list(_TIME.finditer(text[:100]))
     if not times:
         return None
@@ -85,7 +85,7 @@ def _day_period(before: list[str], after: list[str], languages: list[_Language])
 
 
 def _words(text: str) -> list[str]:
-    """Without Arabic's optional vowel marks, or what Hebrew and Basque attach to a month's name."""
+    """The text's words, without Arabic's optional vowel marks, or what Hebrew and Basque attach to a month's name."""
     return people.words(re.sub(r"[\u064b-\u0652]|\b\u05d1|(?<=a)ren\b", "", text))
 
 

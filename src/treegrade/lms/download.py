@@ -187,7 +187,7 @@ def common_folder(paths: list[str]) -> str:
 
 
 def _placed(named: list[tuple[str, bytes]]) -> Files:
-    """Under names that every system can write, and that differ even where case does not count."""
+    """The files under names that every system can write, and that differ even where case does not count."""
     safe = [(PurePosixPath(*map(_safe_part, name.split("/")[-MAX_DEPTH:])), content) for name, content in named]
     taken = {str(parent).casefold() for path, _ in safe for parent in path.parents}
     files: Files = {}

@@ -19,13 +19,13 @@ def read_download(entries: list[Entry], forced: str | None = None) -> tuple[str,
         return next(((each.NAME, each.read_download(entries)) for each in SYSTEMS if each.NAME.lower() == forced), None)
     lms, files = max(((system.NAME, system.read_download(entries)) for system in SYSTEMS), key=lambda x: len(x[1]))
     people = {(str(file.who.keys), file.who.name) for file in files}
-    # Many names under one number would mean that it is no student's number.
+    # If many names share one number, it is not a student's number.
     is_sound = len({keys for keys, _ in people}) == len(people)
     return (lms, files) if files and len(files) * 3 >= len(entries) and is_sound else None
 
 
 def read_sheet(path: Path) -> Sheet:
-    """Of all the rows that could be the headings, the one that says most about the students below it."""
+    """Read a roster or grade file. Its headings are the row that says most about the students below it."""
     sheets = []
     for table in readings(path):
         for header in range(min(len(table.rows), TITLE_ROWS)):

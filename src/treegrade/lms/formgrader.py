@@ -19,7 +19,10 @@ from treegrade.lms.handout import write_handout
 
 
 class SafeGenerate(NotebookExporter):
-    """The exporter is the one thing that a config file can name which meets the converter before it deletes."""
+    """An exporter that takes over nbgrader's Generate.
+
+    Of all that a config file can name, only the exporter is given the converter before it deletes the release.
+    """
 
     def __init__(self, config: Config | None = None, **options: Any) -> None:
         super().__init__(config, **options)

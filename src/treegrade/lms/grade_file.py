@@ -17,7 +17,10 @@ _EXCUSED = ("ex", "excused", "exempt")
 
 
 def choose_column(path: Path, sheet: Sheet, assignment: str, wanted: str | None) -> Column:
-    """The one that is named for the assignment, or the only one if it is still empty. A plain list gains one."""
+    """Choose the column that is named for the assignment, or the only one if it is still empty.
+
+    A plain class list gains one.
+    """
     title, table = wanted or assignment, sheet.table
     tests = [
         lambda column: sheet.heading(column) == title,
@@ -41,7 +44,7 @@ def choose_column(path: Path, sheet: Sheet, assignment: str, wanted: str | None)
 
 
 def read_scale(path: Path, sheet: Sheet, column: Column, out_of: float | None) -> Scale:
-    """`out_of` is the instructor's word for the column's maximum."""
+    """The column's scale. `out_of` is a maximum that the instructor gave."""
     if column.display not in ("points", "percent"):
         raise UserError(
             f'{path}: "{column.title}" is shown as {column.display}, so it takes no score. '
@@ -84,7 +87,10 @@ class GradeFile:
         outgoing.note_absent({each.id for fits in students.values() for each in fits}, "no row in this file")
 
     def content(self) -> bytes:
-        """Where an import would take every cell as a change, only ours stay: the rest may be out of date by then."""
+        """The filled file.
+
+        Where an import would take every cell as a change, only ours stay, since the rest may be out of date by then.
+        """
         sheet, rows = self.sheet, self.rows
         names = [index for kind, index in sheet.fields.items() if kind in NAMES]
         for row in sheet.people:

@@ -125,7 +125,10 @@ def _identifiers(table: Table, header: int, fields: Fields) -> tuple[int, dict[i
 
 
 def _grade(table: Table, header: int, headings: dict[str, int], values: dict[int, list[str]]) -> list[Column]:
-    """It is named like the maximum, or stands just before it. The maximum is the same on every row."""
+    """Find the grade column.
+
+    It is named like the maximum's column, or stands just before it. The maximum is the same on every row.
+    """
     constant = [index for index, cells in values.items() if len(set(cells)) == 1 and number(cells[0])]
     most = headings.get("maximumgrade", None if "scale" in headings else max(constant, default=None))
     if most is None:
@@ -139,7 +142,7 @@ def _grade(table: Table, header: int, headings: dict[str, int], values: dict[int
 
 
 def _maximum(cells: list[str]) -> str:
-    """Moodle puts nothing between thousands, so 20,000 is twenty."""
+    """Read the maximum grade. Moodle writes no thousands separator, so 20,000 is twenty."""
     written = next(filter(None, cells), "")
     return written if (points := number(written)) is None else f"{points:.2f}"
 

@@ -72,7 +72,7 @@ def squashed(text: str) -> str:
 
 
 def spellings(name: str) -> set[str]:
-    """The name from each of its words round, since files differ on whether the family name comes first."""
+    """Every rotation of the name's words, since files differ on whether the family name comes first."""
     parts = words(name)[:12]
     return {"".join(parts[start:] + parts[:start]) for start in range(len(parts))}
 
@@ -96,5 +96,5 @@ def safe_id(text: str) -> str:
 
 
 def is_reserved(filename: str) -> bool:
-    """By Windows, for a device."""
+    """Whether Windows reserves this name for a device."""
     return bool(re.match(r"(con|prn|aux|nul|com\d|lpt\d)(\.|$)", filename, re.IGNORECASE))

@@ -125,7 +125,7 @@ class Roster:
             self._by_key[key].discard(known)
 
     def learn(self, known: Person, seen: Person) -> None:
-        """Add what another file says about a student. A roster's word counts for more than a download's."""
+        """Add what another file says about a student. Where they disagree, a roster overrules a download."""
         for kind, keys in seen.keys.items():
             if kind in HANDLES and kind in known.keys and known.enrolled and not seen.enrolled:
                 continue
@@ -155,7 +155,10 @@ class Roster:
         return doubts + self._add_newcomers(newcomers, present)
 
     def _add_newcomers(self, newcomers: list[tuple[Person, set[Person]]], present: set[Person]) -> list[str]:
-        """Each comes with the students whom they resemble. Those who are `present` in the same file are others."""
+        """Add new students, each given with the known students whom they resemble.
+
+        One who is `present` in the same file must be a different person.
+        """
         doubts = []
         for seen, alike in newcomers:
             added = self.add(seen)
@@ -172,7 +175,10 @@ class Roster:
             self._by_name[spelling].add(each)
 
     def _keyed(self, seen: Person) -> list[Person]:
-        """An LMS's own number counts for more than a handle, which a school may change or give out again."""
+        """The students who share a key with this person.
+
+        An LMS's own number counts for more than a username, which a school may change or give out again.
+        """
         numbers = [key for key in _keys(seen) if key[0] != "handle"]
         handles = [key for key in _keys(seen) if key[0] == "handle"]
         fits = self._holders(numbers, seen) or self._holders(handles, seen)
@@ -196,7 +202,7 @@ class Roster:
 
 
 def sections_by_student(course: Course) -> dict[str, str]:
-    """Far quicker than loading the whole roster."""
+    """Each student's section. This is far quicker than loading the whole roster."""
     with course.read() as db:
         return {stored["id"]: stored.get("section", "") for stored in tables.setting(db, SETTING) or []}
 
@@ -228,7 +234,7 @@ def _student_row(each: Person, stored: Row[Any] | None) -> dict[str, str | None]
     # Formgrader writes these into its pages unescaped, and a student may have typed the name.
     first, _, last = each.name.replace("<", "‹").replace(">", "›").rpartition(" ")
     if stored and each.name == " ".join(filter(None, [stored.first_name, stored.last_name])):
-        first, last = stored.first_name, stored.last_name  # Split by someone who knew where.
+        first, last = stored.first_name, stored.last_name  # Keep the stored split into first and last name.
     return {
         "student": each.id,
         "first_name": first or None,

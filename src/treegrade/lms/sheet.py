@@ -96,12 +96,12 @@ def read_people(table: Table, header: int, fields: Fields) -> dict[int, Person]:
 
 
 def _address_column(table: Table, rows: range, fields: Fields) -> Fields:
-    """E-mail addresses show for what they are, under a heading in any language."""
+    """Find the column of e-mail addresses by its values, so that its heading can be in any language."""
     for row in rows[:20]:
         for index in range(len(table.rows[row])):
             if index not in fields.values() and re.fullmatch(r"[^@\s]+@[^@\s]+", table.cell(row, index)):
                 filled = [cell for each in rows if (cell := table.cell(each, index))]
-                # One that repeats is a tutor's.
+                # A column whose address repeats holds a tutor's, not the students'.
                 return {"email": index} if len(set(filled)) == len(filled) else {}
     return {}
 

@@ -40,7 +40,10 @@ def _short(title: str) -> str:
 
 
 def merge(comment: str, summary: str, earlier: Iterable[str], is_html: bool) -> str:
-    """For an LMS with one comment a student: the summary replaces our `earlier` ones, and keeps anyone else's words."""
+    """Merge the summary into a student's one comment.
+
+    It replaces our `earlier` summaries, and keeps anyone else's words.
+    """
     for text in sorted({summary, *earlier}, key=len, reverse=True):
         comment = comment.replace(as_html(text), "").replace(text, "")
     return " ".join(filter(None, [comment.strip(), as_html(summary) if is_html else summary]))

@@ -32,9 +32,9 @@ class Table:
     rows: list[list[str]]
     separator: str = ","
     encoding: str = "utf-8"
-    mark: bytes = b""  # Of byte order.
+    mark: bytes = b""  # The byte-order mark.
     newline: str = "\r\n"
-    quoted: bool = False  # Every field is.
+    quoted: bool = False  # Whether every field is quoted.
 
     def cell(self, row: int, column: int | None) -> str:
         cells = self.rows[row]
@@ -44,12 +44,18 @@ class Table:
 
     @cached_property
     def decimal_mark(self) -> str | None:
-        """As the first fraction in the file has it. Three digits after a mark could be thousands, and show nothing."""
+        """The decimal mark of the first fraction in the file.
+
+        A mark before three digits could separate thousands, so it is ignored.
+        """
         fractions = (_FRACTION.search(cell[:500]) for cells in self.rows for cell in cells)
         return next((found[1] for found in fractions if found), "," if self.separator == ";" else None)
 
     def number(self, cell: str) -> float | None:
-        """Also with marks between thousands, as in 1,000. None for 1.000, unless the file shows which is meant."""
+        """Read a number that may have thousands separators, as in 1,000.
+
+        None for 1.000, unless the file shows which is meant.
+        """
         grouped = _THOUSANDS.fullmatch(cell)
         if not grouped or not grouped["fraction"] and grouped["mark"] == self.decimal_mark:
             return number(cell)
@@ -69,12 +75,12 @@ class Table:
 
 
 def as_text(cell: str) -> str:
-    """So that a spreadsheet does not run it as a formula."""
+    """Escape a cell, so that a spreadsheet does not run it as a formula."""
     return f"'{cell}" if cell.lstrip()[:1] in tuple("=+-@") or cell[:1] in tuple("\t\r") else cell
 
 
 def number(cell: str) -> float | None:
-    """With either decimal mark, and nothing between thousands."""
+    """Read a number with either decimal mark, and no thousands separator."""
     return float(cell.replace(",", ".")) if re.fullmatch(r"-?\d{1,9}([.,]\d+)?([eE][+-]?\d\d?)?", cell) else None
 
 

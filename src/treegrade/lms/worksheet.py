@@ -25,7 +25,10 @@ def prepare_export(course: Course, name: str, sheet: Sheet, path: Path) -> tuple
 
 
 def _check_assignment(course: Course, name: str, sheet: Sheet, path: Path) -> None:
-    """A worksheet does not name its assignment, but its participant numbers are that assignment's alone."""
+    """Refuse another assignment's worksheet.
+
+    It does not name its assignment, but participant numbers differ between assignments.
+    """
     listed = {key for each in sheet.people.values() for key in (each.key("moodle"), squashed(each.team))} - {""}
     own = moodle.receipts(course, name).values()
     if own and not any({each["participant"], _group(each)} & listed for each in own):
@@ -67,7 +70,7 @@ def apply(course: Course, name: str, sheet: Sheet, is_fresh: bool) -> set[str]:
 
 
 def _rows(sheet: Sheet, roster: Roster, receipts: dict[str, Receipt]) -> dict[str, int]:
-    """Each student's own row. Work under the name of a team whose members are unknown gets the most lenient."""
+    """Each student's own row. Work under the name of a team whose members are unknown gets the most lenient row."""
     by_number = {each.key("moodle"): row for row, each in sheet.people.items()}
     by_team = defaultdict(list)
     for row, each in sheet.people.items():

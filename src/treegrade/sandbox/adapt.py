@@ -17,7 +17,7 @@ fixed_source = random.Random(0)  # Stands in for the system's, wherever a seed i
 
 
 def fix_randomness() -> None:
-    """Work that forgot its seed gets the same marks every time."""
+    """Seed every generator, so that work with no seed of its own gets the same marks every time."""
     fixed_source.seed(0)
     seed = random.Random.seed
 
@@ -42,7 +42,7 @@ def random_state() -> tuple[object, ...]:
 
 
 def forgive_metadata(scratch: Path) -> None:
-    """Copying a file also sets its mode and times. That is refused, but is no error in the scratch folder."""
+    """Ignore refused changes of mode and times in the scratch folder, which copying a file would otherwise fail on."""
 
     def forgiving(change: Callable[..., None]) -> Callable[..., None]:
         @wraps(change)
@@ -78,7 +78,7 @@ def keep_semaphores_private() -> None:
 
 
 def import_from(folders: list[str]) -> None:
-    """As if they were on PYTHONPATH, for this Python and any that it starts."""
+    """Add folders as if they were on PYTHONPATH, for this Python and any that it starts."""
     sys.path[:0] = folders
     os.environ["PYTHONPATH"] = os.pathsep.join(folders)
 

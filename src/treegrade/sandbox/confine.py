@@ -1,4 +1,4 @@
-"""The seam behind which all Linux-only confinement stands."""
+"""The only entry point to the Linux-only confinement code."""
 
 import ctypes
 import os
@@ -71,7 +71,10 @@ def _limit_resources(policy: Policy) -> None:
 
 
 def _drop_capabilities() -> None:
-    """Root keeps one, so that it can still reach a Python in someone's home. Landlock bounds it."""
+    """Drop the process's capabilities.
+
+    Root keeps one, so that it can still reach a Python in someone's home, and Landlock limits that one.
+    """
     header, held = struct.pack("Ii", 0x20080522, 0), (ctypes.c_uint32 * 6)()
     _libc("capget", header, held)
     kept = held[1] & CAP_DAC_READ_SEARCH

@@ -111,7 +111,8 @@ class Kernel:
                 searched = len(self.buffer)
                 if self._receive():
                     self.check_limits()
-            if time.monotonic() - self.clock.last > 2 * TICK:  # A kernel that never stops talking.
+            # A kernel that sends output without a pause must be checked too.
+            if time.monotonic() - self.clock.last > 2 * TICK:
                 self.check_limits()
             if self.clock.seconds > seconds:
                 raise KernelStopped("CellTimeoutError", f"ran for more than {seconds:g} seconds")

@@ -1,4 +1,4 @@
-"""Starts kernels for one Python: forked from its template where that is safe, and cold elsewhere."""
+"""Starts kernels for one Python: forked from its template where that is safe, and as new processes elsewhere."""
 
 import atexit
 import contextlib

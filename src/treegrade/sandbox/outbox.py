@@ -32,7 +32,8 @@ class Outbox(Session):
     def connect(self, channel: IO[bytes]) -> None:
         self.channel, self.pid = channel, os.getpid()
         for name, descriptor in (("stdout", 1), ("stderr", 2)):
-            # What subprocesses and C code print. Two openings give writer and reader a position each.
+            # A file for what subprocesses and C code print. It is opened twice, so that writer and reader each have a
+            # position.
             handle, path = tempfile.mkstemp()
             os.dup2(handle, descriptor)
             os.close(handle)
@@ -114,4 +115,4 @@ class Stream(io.TextIOBase):
         return True
 
     def close(self) -> None:
-        """One cell cannot take printing away from the next."""
+        """Do nothing, so that a cell that closes the stream does not stop later cells from printing."""

@@ -31,7 +31,8 @@ ALLOWED = """
     umask uname unlink unlinkat vfork wait4 waitid write writev
 """
 NETWORK = "connect sendmmsg sendmsg setsockopt"
-# Every process stays in the kernel's group, which ends as one. Programs that ask to leave are humoured.
+# Every process stays in the kernel's group, which is killed as one. A call to leave it reports success, and does
+# nothing.
 IGNORED = "setsid setpgid"
 REFUSED = "chmod fchmod fchmodat chown fchown fchownat lchown utimensat"
 # Listing extended attributes is part of copying a file, which copes with their absence.

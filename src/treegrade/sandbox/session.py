@@ -29,7 +29,7 @@ class Session:
         self.launcher, self.policy, self.given, self.seconds = launcher, policy, files, seconds
         self.spent = self.hung = self.replayed = 0.0
         self.restarts = 0
-        self.cut_short = False  # Something was stopped before its usual time, so a failure may not be deserved.
+        self.cut_short = False  # Something was stopped before its usual time limit, so a failure may be unfair.
         self.history: list[tuple[_Cell, float]] = []
         self.kernel: Kernel | None = None
 
@@ -60,7 +60,8 @@ class Session:
             reply = kernel.request(
                 request, min(seconds / 10 if hurried else seconds, self.seconds - self.spent), listener
             )
-            # The cell that passes a limit must take the blame. A quick one of the instructor's passes none.
+            # Check the limits now, so that the cell that passed one is blamed. A quick cell of the instructor's needs
+            # no check.
             if request.get("role") == "student" or (request.get("role") and kernel.clock.has_ticked):
                 kernel.check_limits()
             if reply.get("error") == "MemoryError":  # What filled the memory may still be holding it.

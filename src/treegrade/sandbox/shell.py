@@ -80,7 +80,7 @@ class Shell(ZMQInteractiveShell):
         return ("await" in raw_cell or "async" in raw_cell) and super().should_run_async(raw_cell, **details)
 
     def retype(self, prompt: object = "") -> str:
-        """`input()`. Jupyter saves what was typed on the line of its prompt."""
+        """Stands in for `input()`, and gives what the student typed. Jupyter saves that on the line of its prompt."""
         _, found, rest = (self.saved or "").partition(str(prompt)) if prompt else ("", "", "")
         if not found:
             raise StdinNotImplementedError("input() was called, and nobody is here to type.")
@@ -112,7 +112,7 @@ class Shell(ZMQInteractiveShell):
         super()._showtraceback(_public(etype), evalue, stb)
 
     def _tee(self, channel: str) -> Any:
-        """IPython would keep a copy of everything printed."""
+        """Do nothing. IPython's own version keeps a copy of everything printed."""
         return contextlib.nullcontext()
 
 
@@ -122,7 +122,7 @@ def _public(kind: type) -> type:
 
 
 def _is_about_this_machine(error: BaseException | None) -> bool:
-    """A library, a file, the network, a keyboard or Graphviz's program is missing."""
+    """Whether the error means that a library, a file, the network, a keyboard or Graphviz's program is missing."""
     kinds = ImportError | OSError | StdinNotImplementedError
     return isinstance(error, kinds) or type(error).__name__ == "ExecutableNotFound"
 

@@ -31,7 +31,7 @@ PRELOADED = """
     sklearn.model_selection sklearn.pipeline sklearn.preprocessing ipywidgets
     multiprocessing.heap multiprocessing.synchronize resource
 """
-# First uses that load fonts, a backend and lazy modules. Each is skipped if its library is absent.
+# Code that makes libraries load their fonts, backend and lazy modules. Each piece is skipped if its library is absent.
 REHEARSALS = (
     "import matplotlib.pyplot as p; p.plot([0, 1], 'o-', label='a'); p.legend(); p.title('a'); p.show()",
     "import pandas as p, matplotlib.pyplot as m; p.DataFrame({'a': [0.5]}).plot(grid=True); m.show()",
@@ -160,7 +160,10 @@ def _fork(shell: shells.Shell, channel: int, scratch: str, settings: dict[str, A
 
 
 def _end(pid: int) -> None:
-    """The kernel is reaped only here, so until now its number cannot have passed to another process."""
+    """Kill and reap a kernel.
+
+    It is reaped only here, so until now its process id cannot have passed to another process.
+    """
     with contextlib.suppress(ProcessLookupError):
         os.killpg(pid, signal.SIGKILL)
     os.waitpid(pid, 0)

@@ -124,7 +124,7 @@ def _number(item: Any) -> int | float:
 
 
 def _is_fitted(estimator: Any) -> bool:
-    """By scikit-learn's convention. A model from elsewhere gets the benefit of the doubt."""
+    """Whether a model is fitted, by scikit-learn's convention. A model from another library is assumed to be."""
     if hasattr(estimator, "__sklearn_is_fitted__"):
         return bool(estimator.__sklearn_is_fitted__())
     learned = (name.endswith("_") and not name.startswith("__") for name in getattr(estimator, "__dict__", ()))

@@ -14,7 +14,7 @@ from .policy import MB, Policy
 
 LIBRARY_MEMORY = 400 * MB  # What a kernel holds before any cell has run.
 MAX_THREADS_EACH = 8
-LONGEST_TICK = 0.25  # After a longer gap it was the grader, or the machine, that stood still.
+LONGEST_TICK = 0.25  # A longer gap means that the grader or the machine was paused, so it is not counted.
 
 
 def members(leader: int) -> list[psutil.Process]:
@@ -42,7 +42,7 @@ def _alive(process: psutil.Process) -> bool:
 
 
 def kill(leader: int) -> None:
-    """Returns when nothing of the kernel runs, so that its folder holds still."""
+    """Kill a kernel's processes, and wait until none is left to change its folder."""
     if os.name == "posix":
         with contextlib.suppress(OSError):
             os.killpg(leader, signal.SIGKILL)
@@ -124,7 +124,7 @@ class Clock:
             self.elapsed += min(now - self.last, LONGEST_TICK)
             earlier = {thread: self.threads.get(thread, (0, 0)) for thread in threads}
             self.running += sum(running - earlier[thread][0] for thread, (running, _) in threads.items())
-            # Many threads queue at once, and must not buy their owner time by it.
+            # Many threads can queue at once, and their waits must not add up to extra time for the kernel.
             self.queued += max((queued - earlier[thread][1] for thread, (_, queued) in threads.items()), default=0)
         self.last, self.threads = now, (self.threads or {}) | threads
 

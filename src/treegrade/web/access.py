@@ -56,7 +56,7 @@ def current_access() -> Access:
 
 
 def signed_in() -> User | None:
-    """Nobody is signed in from the room, whatever their cookie says."""
+    """The user who is signed in. A request from the room has none, whatever its cookie says."""
     if "user" not in g:
         g.user = _owner(request.cookies.get(_cookie(), "")) if is_private() else None
     return g.user
@@ -99,7 +99,7 @@ def guard() -> Response | None:
 
 def _refuse_other_sites() -> None:
     access, name = current_access(), _hostname(f"//{request.host}")
-    # A site can point a name of its own at this machine, but not an address.
+    # A hostile site can point its own host name at this machine (DNS rebinding), but cannot do that with an IP address.
     known = {"localhost", _hostname(access.proxy), *map(str.lower, access.room_hosts)} - {""}
     if name not in known and not _address(name):
         abort(400, "This server does not answer to that name. Use the address that treegrade printed.")
@@ -133,7 +133,10 @@ def _owner(token: str) -> User | None:
 
 
 def _cookie() -> str:
-    """Named for the port that the browser sees, so that two courses can be open at once, also through tunnels."""
+    """The cookie's name.
+
+    It includes the port that the browser sees, so that two courses can be open at once, also through tunnels.
+    """
     port = request.host.rpartition(":")[2]
     return f"treegrade-{port}" if port.isdecimal() else "treegrade"
 

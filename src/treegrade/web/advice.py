@@ -25,7 +25,10 @@ def explain(error: str, mark: Grade) -> tuple[str, str]:
 
 
 def may_have_mistake(grade: Grade) -> bool:
-    """A question worth 0 points can be wrong without losing any. What a broken question found is not to be trusted."""
+    """Whether to look for a mistake.
+
+    A question worth 0 points can be wrong without losing any, and a broken question's verdict is not trusted.
+    """
     if grade.score is None or grade.ruling:
         return False
     return grade.score < grade.question.points or not (grade.question.points or grade.is_overridden)

@@ -69,7 +69,10 @@ def _explain(error: HTTPException) -> tuple[Any, int]:
 
 
 def _explain_other(error: Exception) -> tuple[Any, int]:
-    """A fault of ours goes on to Flask, which prints its traceback and answers 500."""
+    """Explain an error that the user's files or machine caused.
+
+    A bug of ours goes on to Flask, which prints its traceback and answers 500.
+    """
     if not (message := explain(error)):
         raise error
     return _explain((BadRequest if isinstance(error, UserError) else InternalServerError)(message))

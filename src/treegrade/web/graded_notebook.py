@@ -109,7 +109,7 @@ class GradedNotebook:
         return grade_id(cell) or (cell.metadata.get("treegrade", {}).get("answers", "") if self.has_record else "")
 
     def answer(self, mark: Grade) -> str:
-        """As text. The gradebook's copy spares opening the notebook."""
+        """The answer as text, from the gradebook's copy if possible, so that the notebook need not be opened."""
         if self.has_record and not self.covers_notebook(mark.question):
             return mark.auto_grade.answer
         return "\n\n".join(cell.source.strip() for cell in self.answer_cells(mark.question))
@@ -127,7 +127,7 @@ class GradedNotebook:
         return str(error.get("ename", "")), strip_ansi(str(error.get("evalue", ""))).strip()
 
     def for_marker(self, cells: list[NotebookNode], mask: Callable[[str], str]) -> list[CellView]:
-        """With all their output, and with names masked."""
+        """The cells with all their output, and with names masked."""
         return [
             CellView(self.body(cell, mask), plots(cell), mask(printed(cell)))
             for cell in cells
@@ -155,7 +155,7 @@ class GradedNotebook:
         return Markup(re.sub(r"beside\d+\.\w+", lambda left: escape(mask(links.get(left[0], left[0]))), shown))
 
     def _file(self, link: str) -> bytes | None:
-        """An LMS drops folders, and a Mac ignores capitals, so the file's name alone will do."""
+        """Find a handed-in file by its name alone, since an LMS drops folders and a Mac ignores capitals."""
         files, path = self.assignment.files | self.work.files, PurePosixPath(unquote(link))
         alike = (content for name, content in files.items() if _folded(name) == _folded(path.name))
         return files.get(path.as_posix()) or next(alike, None)

@@ -41,7 +41,7 @@ def _load(course: Course, name: str, *as_of: object) -> Assignment:
 
 
 def graded_class(course: Course, assignment: Assignment) -> list[Result]:
-    """With late penalties that follow the latest marks. At least one student has a score."""
+    """The class's results, with late penalties that follow the latest marks. At least one student has a score."""
     late.settle(course, assignment)
     marked = results(course, assignment)
     if all(result.score is None for result in marked):

@@ -24,7 +24,7 @@ _WORD = re.compile(r"(?:[^\W_]|[\u0300-\u036f\u05b0-\u05bd\u064b-\u065f\u0900-\u
 _UNSPACED = re.compile(r"[\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af]+")
 _SENTENCE_START = re.compile(r"(?:^|[.!?\n])[\s*_>#]*$")
 _RUN_OF_MASKS = re.compile(r"\0(?:[ .'’_-]?\0)*")
-# Names that open many a sentence as plain words.
+# Names that are also ordinary words.
 _SMALL_WORDS = frozenset(re.findall(r"\w+", "an as at be by can do go he if in is it me my no of on or so the to we"))
 _NAMES_THAT_ARE_WORDS = frozenset(
     re.findall(
@@ -110,7 +110,10 @@ def class_mask(course: Course, assignment: Assignment, typed: Iterable[str] = ()
 
 
 def _vocabulary(course: Course, assignment: Assignment) -> str:
-    """With the model answers and the checks, since a question leaves out the very words that answer it."""
+    """The assignment's own words.
+
+    The model answers and the checks count too, since a question leaves out the words that answer it.
+    """
     texts = [cell.source for master in assignment.masters.values() for cell in master.cells]
     models = (
         guide(course, assignment, question).model.striptags() for question in assignment.questions if question.written

@@ -48,7 +48,7 @@ def _formula(tex: str, display: str) -> str:
     try:
         if len(tex) <= MAX_FORMULA and not markup.ACTIVE_TEX.search(tex):
             return str(convert(tex.replace("<", r"\lt "), display=display))
-    except Exception:  # It has an error class for each kind of slip, and no base class.
+    except Exception:  # The library has an error class for each kind of fault, and no base class.
         pass
     return f"<code>{html.escape(tex)}</code>"
 

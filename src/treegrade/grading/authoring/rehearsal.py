@@ -78,7 +78,8 @@ class Rehearsal:
         """A judge that reads `variables` as they are when each test is judged."""
 
         def ask(variable: str, call: Any) -> dict[str, Any]:
-            return json.loads(json.dumps(answer(variables, variable, call)))  # As it would leave a kernel.
+            # Converted as if it had come from a kernel.
+            return json.loads(json.dumps(answer(variables, variable, call)))
 
         def read(file: str) -> bytes:
             return (self.folder / file).read_bytes()

@@ -15,7 +15,7 @@ from treegrade.judge.crashes import NEVER_FINISHES
 
 _GIVEN = "Amara Bao Chloé Dmitri Elif Farid Greta Hiro Inès Jamal Kaia Luis Mei Noor Oskar Priya Quinn Rosa Sami Tove"
 _FAMILY = "Abara Bianchi Costa Dubois Eriksen Fofanah Gupta Haddad Ito Jansen Kowalski Lopez Murphy Nguyen Okafor"
-_SKIPS = 0.25  # The share of the questions beyond a student that they leave blank.
+_SKIPS = 0.25  # Of the questions that a student cannot answer, this share is left blank.
 _OPENINGS = [
     "I think", "Basically,", "From what I saw,", "In my notebook,", "As far as I can tell,", "My answer is that",
     "It looks like", "We said in class that", "I would say", "In short,", "Going by my results,", "Probably",

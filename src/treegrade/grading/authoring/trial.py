@@ -33,7 +33,7 @@ _SAVE = (
 
 @dataclass(frozen=True)
 class Sample:
-    """One sample answer before one test."""
+    """A sample answer, paired with a test that must judge it."""
 
     cell: str
     number: int
@@ -65,7 +65,7 @@ class Trial:
         self.assignment, self.solved = assignment, solved
 
     def grade(self, name: str, answers: dict[str, str] | None = None) -> Outcome:
-        """Exactly as a submission is graded."""
+        """Grade the solution under this name, with `answers` swapped in, exactly as a submission is graded."""
         files = {
             f"{title}.ipynb": nbformat.writes(self._notebook(title, name, answers or {})).encode()
             for title in self.assignment.masters

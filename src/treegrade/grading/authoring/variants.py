@@ -119,7 +119,7 @@ class Survey:
         last = max(at for at, (name, _) in enumerate(steps) if any(name in each.answer_cells for each in questions))
         restore = snapshot(variables)
         for number, answer in right.items():
-            with contextlib.suppress(Exception):  # The verdict shows it.
+            with contextlib.suppress(Exception):  # If the answer raises, its test will fail it.
                 run([answer.source, *(source for _, source in steps[1 : last + 1])], variables)
             for question in questions:
                 self.found[question.id].samples[f"sample {number} for {cell}"].append(self._credit(judge, question.id))

@@ -70,7 +70,10 @@ def _answer_key(course: Course, assignment: Assignment) -> list[str]:
 
 
 def _only_questions_changed(course: Course, assignment: Assignment, test: int) -> bool:
-    """Then a wrong sample that passes has become right, as when a threshold moves, and the checks are not at fault."""
+    """Whether the checks, the samples and this test are as last released.
+
+    If so, a wrong sample that now passes has become right, as when a threshold moves, and the checks are not at fault.
+    """
     with course.read() as db:
         before = tables.setting(db, f"answer key/{assignment.name}") or []
     now = _answer_key(course, assignment)

@@ -30,20 +30,23 @@ def policy_for(course: Course, name: str) -> Policy:
 
 
 def _relative_paths(course: Course, name: str) -> Iterator[str]:
-    """Those that the instructor wrote in the assignment's code. Nothing that a student writes can open a path."""
+    """The relative paths in the instructor's code. Students' code is not read, so it cannot make a path readable."""
     for folder in (course.source(name), course.release(name)):
         for path in (*folder.glob("*.ipynb"), *folder.glob("*.py")):
             yield from _RELATIVE_PATH.findall(path.read_text(encoding="utf-8", errors="replace"))
 
 
 def _is_private(course: Course, path: Path, hidden: list[Path]) -> bool:
-    """Within the course's own folders, or around them. A folder of data may lie in the course or in your home."""
+    """Whether the path is in one of the course's own folders, or contains one.
+
+    A data folder may lie elsewhere in the course, or in the user's home.
+    """
     path, around = path.resolve(), (course.root.resolve(), Path.home().resolve())
     return any(each.is_relative_to(path) or (path.is_relative_to(each) and each not in around) for each in hidden)
 
 
 def _python_path(course: Course, policy: Policy, hidden: list[Path]) -> tuple[list[str], list[str]]:
-    """The folders on PYTHONPATH. Of a course or a home folder, only its Python modules are given."""
+    """The folders on PYTHONPATH. For a course or a home folder, only its Python modules are made readable."""
     listed = [policy.environment.get("PYTHONPATH", ""), os.environ.get("PYTHONPATH", "")]
     entries = (course.root / Path(entry).expanduser() for each in listed for entry in each.split(os.pathsep) if entry)
     imports, modules = [], []

@@ -149,7 +149,10 @@ def build(
 
 
 def _checks(course: Course, name: str, tests: list[str]) -> Files:
-    """Another assignment's folder is left out unless it is imported, so that an edit there regrades nothing here."""
+    """The files of checks/ that this assignment can reach.
+
+    Another assignment's folder is left out unless it is imported, so that an edit there regrades nothing here.
+    """
     if not tests:
         return {}
     files = library.read_folder(course.root / library.FOLDER)
@@ -176,7 +179,7 @@ def autograde(course: Course) -> Autograde:
 
 
 def _shipped_files(course: Course, name: str) -> Files:
-    """The instructor's links are followed, as nbgrader follows them."""
+    """The files that ship beside the notebooks. The instructor's links are followed, as nbgrader follows them."""
     folder = course.source(name) if course.source(name).is_dir() else course.release(name)
     paths = (path.relative_to(folder) for path in sorted(folder.rglob("*")) if path.is_file())
     return {

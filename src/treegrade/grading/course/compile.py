@@ -109,7 +109,7 @@ def load(course: Course, name: str) -> Assignment:
 
 
 def registered_points(course: Course, name: str) -> dict[tuple[str, str], float]:
-    """By `Question.key`."""
+    """Each question's points in the gradebook, by `Question.key`."""
     query = (
         select(api.Notebook.name, api.GradeCell.name, api.GradeCell.max_score)
         .select_from(api.GradeCell)

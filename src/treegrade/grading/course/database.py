@@ -61,7 +61,7 @@ class Database:
         self.writer = create_engine(url, connect_args=options)
         self.reader = create_engine(url, connect_args=options) if is_sqlite else self.writer
         if is_sqlite:
-            # Python's driver would begin only at the first write, after the reads that the write rests on.
+            # Python's driver would begin the transaction only at the first write, after the reads that it depends on.
             event.listen(self.writer, "begin", lambda db: db.exec_driver_sql("BEGIN IMMEDIATE"))
             event.listen(self.reader, "begin", lambda db: db.exec_driver_sql("BEGIN"))
             event.listen(self.reader, "connect", lambda db, _: db.execute("PRAGMA query_only = ON"))
@@ -117,7 +117,7 @@ def put_setting(db: Connection, key: str, value: Any) -> None:
 
 
 def table_names(file: Path) -> set[str]:
-    """Of an SQLite gradebook, which this neither creates nor changes."""
+    """The tables of an SQLite gradebook, read without creating or changing it."""
     if not file.exists():
         return set()
     with closing(sqlite3.connect(file, timeout=60)) as db:
@@ -138,7 +138,7 @@ def has_old_tests(file: Path | None) -> bool:
 
 
 def back_up(file: Path, copy: Path | None = None) -> Path:
-    """The copy has its name only once it is whole. By default it goes into backups/, beside the gradebook."""
+    """Copy the gradebook, by default into backups/ beside it. The copy gets its final name only once it is complete."""
     copy = copy or file.parent / "backups" / f"{file.stem}-{datetime.now(UTC):%Y%m%d-%H%M%S-%f}{file.suffix}"
     copy.parent.mkdir(exist_ok=True)
     partial = copy.with_name(f".{copy.name}.partial")

@@ -33,7 +33,10 @@ class Deadline:
     days_late: dict[str, float] = field(default_factory=dict)
 
     def lateness(self, handed_in: datetime, due: datetime) -> timedelta:
-        """Zero within the grace period. Days are the calendar's, so a change of clocks costs nobody a day."""
+        """How late the work is: zero within the grace period.
+
+        Days are calendar days, so a change of clocks costs nobody a day.
+        """
         late = handed_in.astimezone(UTC) - due.astimezone(UTC)
         if late <= self.grace:
             return timedelta()
@@ -147,7 +150,10 @@ def _table(parent: dict[str, Any], key: str) -> dict[str, Any]:
 
 
 def _by_student(table: dict[str, Any], prefix: str = "") -> dict[str, Any]:
-    """TOML reads an id such as mara.quill as a table within a table."""
+    """Flatten the table to one value for each student.
+
+    TOML reads an id such as mara.quill as a table within a table.
+    """
     flat = {}
     for key, value in table.items():
         flat.update(_by_student(value, f"{prefix}{key}.") if isinstance(value, dict) else {prefix + key: value})
@@ -171,7 +177,7 @@ def _number(value: Any, where: str, most: float) -> float:
 
 
 def _moment(value: Any, where: str, zone: ZoneInfo | None) -> datetime:
-    """A date alone lasts to its end."""
+    """Read a due date. A date with no time means the end of that day."""
     text = str(value).strip()
     try:
         is_date = len(text) <= len("2031-03-03")

@@ -152,7 +152,10 @@ class Course:
         return database.Database(url)
 
     def _refuse_lost_gradebook(self, file: Path) -> None:
-        """A new gradebook would pass for the old one, without its manual marks. nbgrader may have made one already."""
+        """Stop if there is graded work but its gradebook is gone.
+
+        A new gradebook, which nbgrader may have made already, would look complete but lack the manual marks.
+        """
         tables = database.table_names(file)
         if database.settings.name in tables:
             return
@@ -169,7 +172,7 @@ class Course:
 
     @contextlib.contextmanager
     def lock(self, on_wait: Callable[[], object] = lambda: None) -> Iterator[None]:
-        """Held by whatever changes submissions, tests or marks in bulk. It ends with its process."""
+        """The lock for changing submissions, tests or marks in bulk. It is released when its process ends."""
         beside = self.database_file.parent if self.database_file else self.root
         beside.mkdir(parents=True, exist_ok=True)
         lock = FileLock(beside / ".treegrade.lock")
@@ -205,7 +208,7 @@ class Course:
 
 
 def _folders(pattern: Path, besides: Collection[str] = ()) -> list[str]:
-    """What stands in place of the NUL in the folders that fit `pattern`. A glob would take three times as long."""
+    """The folder names that match the NUL placeholder in `pattern`. A glob would take three times as long."""
     before, after = str(pattern).split("\0", 1)
     parent, start = os.path.split(before)
     end = after.partition(os.sep)[0]

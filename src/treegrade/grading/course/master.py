@@ -24,7 +24,7 @@ def last_heading(cell: NotebookNode) -> str:
 
 
 def tidy(source: str) -> str:
-    """Without the differences in spacing that editors make."""
+    """The text without the differences in spacing that editors make."""
     return "\n".join(line.rstrip() for line in source.strip().splitlines() if line.strip())
 
 
@@ -37,7 +37,7 @@ def is_test(cell: NotebookNode) -> bool:
 
 
 def is_fixed(cell: NotebookNode) -> bool:
-    """Whether the instructor's text always stands."""
+    """Whether the instructor's text always replaces the student's in this cell."""
     return bool(is_locked(cell) or is_task(cell))
 
 

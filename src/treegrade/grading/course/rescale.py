@@ -18,7 +18,7 @@ def follow_points(db: Connection, assignment: str) -> None:
 
 
 def _points(db: Connection, assignment: str) -> dict[str, float]:
-    """By the id of the cell's row."""
+    """Each question's points, by the id of its cell's row."""
     own = select(tables.cells.c.id).select_from(tables.assignments.join(tables.notebooks).join(tables.cells))
     own = own.where(tables.assignments.c.name == assignment)
     kinds = (tables.cells.metadata.tables[name] for name in ("grade_cells", "task_cells"))
@@ -26,14 +26,17 @@ def _points(db: Connection, assignment: str) -> dict[str, float]:
 
 
 def _scale(db: Connection, cell: str, before: dict, points: float) -> dict:
-    """A question worth 0 points has no room for shares, so they are kept here until it is worth something again."""
+    """Scale one question's manual marks.
+
+    While it is worth 0 points, their shares are stored here, to be restored when it is worth something again.
+    """
     grades = tables.grades
     rows = db.execute(select(grades).where(grades.c.cell_id == cell, grades.c.manual_score.is_not(None)))
     if before["points"]:
         shares = {row.id: row.manual_score / before["points"] for row in rows}
     else:
         shares = {row.id: before.get("shares", {}).get(row.id) for row in rows}
-    # What was given while it was worth nothing says nothing, so that answer is marked again.
+    # A mark given while the question was worth 0 points has no share, so that answer is marked again.
     changes = [
         {
             "own": own,

@@ -19,7 +19,8 @@ from treegrade.grading.course.master import NAME_CELL, SETUP_CELL, grade_id, las
 
 TITLE = "# @title"  # Colab shows the rest of this line in place of a folded cell's code.
 CLOSING_LIST = "list_empty_questions()"
-# Nothing of ours exists before the set-up, and UsageError is the one error that IPython shows without a traceback.
+# Our helpers do not exist before the set-up cell runs. UsageError is the one error that IPython shows without a
+# traceback.
 GUARD = (
     'if "SET_UP_FOR" not in globals():  # Only a reminder: you can ignore these two lines.\n'
     '    raise __import__("IPython").core.error.UsageError("Run the name cell and the set-up cell first.")'
@@ -115,7 +116,7 @@ def _in_words(value: Any, style: str) -> str:
 
 
 def _leave_one_place_to_type(cell: NotebookNode, stub: str) -> None:
-    """Beside `answer = None`, the stub that nbgrader puts for a solution would be a second place."""
+    """Remove nbgrader's solution stub where the cell has `answer = None`, so that students have one place to type."""
     if stub and _PLACEHOLDER.search(cell.source):
         cell.source = cell.source.replace(f"\n{stub}", "")
 

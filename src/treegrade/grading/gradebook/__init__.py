@@ -1,1 +1,1 @@
-"""Marks at rest: saving them, changing them by hand, late penalties, and reading them back."""
+"""Stored marks: saving them, changing them by hand, late penalties, and reading them back."""

@@ -33,7 +33,7 @@ mirrored = tables.define_table(
 
 
 def unmirrored(now: RowMapping, before: RowMapping) -> dict[str, Any]:
-    """A mirrored grade's own values. A mark that nbgrader or Formgrader has given since then stands."""
+    """A grade's values from before `mirror.py` changed them, unless nbgrader or Formgrader has marked it since."""
     return {
         "auto_score": None if before["auto_score"] is None and not now["auto_score"] else now["auto_score"],
         "extra_credit": before["extra_credit"],

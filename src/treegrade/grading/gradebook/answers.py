@@ -32,7 +32,7 @@ class Answer:
 
     @property
     def id(self) -> str:
-        """Of its row in nbgrader's `grade` table. It is random, so it says nothing about the student."""
+        """The id of its row in nbgrader's `grade` table. It is random, so it says nothing about the student."""
         return self.grade.grade_id
 
     @cached_property
@@ -56,7 +56,7 @@ class AnswerSummary(NamedTuple):
 
 @dataclass
 class Overview:
-    questions: dict[Question, list[AnswerSummary]]  # The answers that are for a person, without held work.
+    questions: dict[Question, list[AnswerSummary]]  # Only answers to be marked by hand, without held work.
     held: set[str]  # Students. Held work may look blank when it is not, so it is not for marking.
     typed_names: set[str]
 
@@ -68,7 +68,7 @@ class Overview:
 def read_answers(
     db: Connection, course: Course, assignment: str, question: Question, ids: Collection[str] | None = None
 ) -> dict[str, Answer]:
-    """By id. Without `ids`, all that are written, waiting, flagged or marked by hand."""
+    """The answers by id. Without `ids`, all that are written, waiting, flagged or marked by hand."""
     comments = tables.comments
     commented = _cell_ids(assignment, question.notebook, question.answer_cells[-1:])
     query = (
@@ -111,7 +111,10 @@ def _other_reasons(db: Connection, rows: list[RowMapping]) -> dict[str, list[str
 
 
 def _graded_at(course: Course, assignment: str, question: Question, student: str) -> int:
-    """Plain nbgrader keeps no record of the answer, but it rewrites the notebook."""
+    """When the graded notebook was written.
+
+    Plain nbgrader keeps no record of the answer, but it rewrites the notebook.
+    """
     path = course.autograded(assignment, student) / f"{question.notebook}.ipynb"
     return path.stat().st_mtime_ns if path.exists() else 0
 
@@ -129,7 +132,11 @@ def overview(course: Course, assignment: Assignment) -> Overview:
 
 
 def _held(notebooks: Sequence[Row[Any]], entries: dict[Question, dict[str, AnswerSummary]]) -> set[str]:
-    """Work stays held while any of it waits. So does a test with no record: `nbgrader autograde` did not finish it."""
+    """The students whose work is held.
+
+    Work stays held while any of it waits. A test with no record holds it too, because `nbgrader autograde` did not
+    finish.
+    """
     recorded = {notebook.student_id for notebook in notebooks if notebook.held is not None}
     doubtful = {notebook.student_id for notebook in notebooks if notebook.held}
     held = set()
@@ -146,7 +153,7 @@ def graded_assignments(course: Course) -> list[str]:
 
 
 def _entries(db: Connection, assignment: Assignment) -> dict[Question, dict[str, AnswerSummary]]:
-    """By student, without the questions whose scores the instructor has fixed."""
+    """A summary of each answer by student, without the questions whose scores the instructor has fixed."""
     waiting = _grades.c.needs_manual_grade | (_grades.c.auto_score.is_(None) & _grades.c.manual_score.is_(None))
     decided = {key for key, ruling in read_rulings(db, assignment.name).items() if ruling.remedy != "bonus"}
     found: dict[Question, dict[str, AnswerSummary]] = {}

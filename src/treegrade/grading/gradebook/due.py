@@ -72,11 +72,11 @@ class DueDates:
         self._nbgrader_due = due and due.replace(tzinfo=UTC)
 
     def original(self, student: str) -> datetime | None:
-        """Before any extension."""
+        """The student's due date before any extension."""
         return self.deadline.due or self._from_lms(self.statuses[student].due) or self._nbgrader_due
 
     def of(self, student: str) -> datetime | None:
-        """With the latest of the student's extensions."""
+        """The student's due date, with the latest of their extensions."""
         due, in_lms = self.original(student), self._from_lms(self.statuses[student].extension)
         extension = self.extensions.get(student, self._nbgrader_extensions.get(student, timedelta()))
         if isinstance(extension, datetime):

@@ -19,7 +19,7 @@ MAX_LINES = 100
 
 
 class StaleEdit(Exception):
-    """What was to be changed is no longer as the marker saw it."""
+    """The answer or rubric has changed since the marker loaded it."""
 
 
 @dataclass(frozen=True)
@@ -39,7 +39,7 @@ class UndoRecord:
     """All that is needed to undo a change, unless someone else has made another since."""
 
     before: dict[str, ManualGrade] = field(default_factory=dict)
-    versions: dict[str, str] = field(default_factory=dict)  # After it.
+    versions: dict[str, str] = field(default_factory=dict)  # Each answer's version after the change.
     rubrics: tuple[Rubric, Rubric] | None = None  # Before and after an edit of the rubric.
 
 
@@ -59,7 +59,7 @@ class HandMarking:
             return read_answers(db, self.course, self.assignment, self.question, ids)
 
     def give(self, seen: Mapping[str, str], edit: Edit, marker: str, skip_changed: bool = False) -> UndoRecord:
-        """`seen` has the version of each answer that the marker saw, by its id."""
+        """Apply a marker's edit to some answers. `seen` has the version of each that the marker saw, by its id."""
         with self.course.db.begin() as db:
             current, answers = self._rubric(db), self._unchanged(db, seen)
             if len(answers) < len(seen) and not skip_changed:
@@ -152,7 +152,7 @@ def _edited(answer: Answer, edit: Edit, current: Rubric, marker: str) -> ManualG
 
 
 def _with_marks(grade: ManualGrade, marks: float, current: Rubric, marker: str) -> ManualGrade:
-    """The lines stay as its reasons, unless they contradict full marks."""
+    """Set a typed mark. Rubric lines stay as its reasons, unless they contradict full marks."""
     contrary = [line for line in grade.lines if marks >= current.points and current.lines[line].deduction]
     contrary += [line for line in grade.lines if marks < current.points and current.lines[line].deduction == 0]
     lines = tuple(line for line in grade.lines if line not in contrary)
@@ -178,7 +178,7 @@ def _sets_the_mark(lines: list[Line]) -> bool:
 
 
 def _signed(grade: ManualGrade, marker: str) -> ManualGrade:
-    """The instructor's mark settles a flag."""
+    """Record who gave the mark, and when. A mark from the instructor also clears the flag."""
     grade = replace(grade, waiting=False, marker=marker, given_at=manual.now())
     return replace(grade, flag="", flagged_by="") if marker == INSTRUCTOR else grade
 

@@ -84,7 +84,7 @@ class _LatePolicy:
                 self.remarks[f"These names in {FILE} {cause}, and were not applied"].append(name)
 
     def assess(self, row: Row[Any]) -> tuple[datetime | None, timedelta]:
-        """The time for the gradebook, and the lateness that we charge for."""
+        """Returns the hand-in time for the gradebook, and the lateness that is penalised."""
         student, folder = row.student_id, self.course.submitted(self.assignment.name, row.student_id)
         receipt, status = read_receipt(folder), self.dates.statuses[student]
         self._follow_zone(folder, receipt)
@@ -115,7 +115,8 @@ class _LatePolicy:
         if receipt.get("late"):
             if not self.dates.is_extended(student):
                 self.remarks[f"Canvas marks these late, with no time; set any days_late in {FILE}"].append(student)
-        elif (doubt or due) and receipt.get("lms") != "Canvas":  # Canvas vouches for what it does not mark.
+        # Canvas marks late work, so work that it leaves unmarked was on time.
+        elif (doubt or due) and receipt.get("lms") != "Canvas":
             advice = " (collect with Moodle's worksheet as --roster)" if receipt.get("lms") == "Moodle" else ""
             self.remarks[(doubt or "No hand-in time, so no late penalty") + advice].append(student)
         return timedelta()

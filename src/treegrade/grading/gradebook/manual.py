@@ -27,7 +27,7 @@ from treegrade.grading.course.folder import Course
 from treegrade.grading.course.master import Question
 from treegrade.grading.gradebook.rubric import Rubric, fallback_reason
 
-# A row speaks for a mark only while nbgrader's table still has that mark. So nothing here needs to change when a
+# A row is valid only while nbgrader's table still has the same mark. So nothing here needs to change when a
 # regrade sets the mark aside or brings it back, or when someone changes it in Formgrader.
 details = tables.define_table(
     "manual_grade",
@@ -46,7 +46,7 @@ details = tables.define_table(
 
 @dataclass(frozen=True)
 class ManualGrade:
-    """What markers have made of one answer."""
+    """The mark, rubric lines, comment and flag that markers have given one answer."""
 
     marks: float | None = None
     waiting: bool = True
@@ -67,7 +67,7 @@ class ManualGrade:
         return self if self.typed or self.marks is None else replace(self, marks=rubric.marks(self.lines))
 
     def reasons(self, question: Question, rubric: Rubric) -> list[str]:
-        """What the rubric tells the student. Marks are never lost without a word."""
+        """What the rubric tells the student. Lost marks always come with a reason."""
         lines = rubric.given(self.lines)
         texts = [line.text for line in lines]
         if self.marks is None or self.marks >= question.points or not self.marker or any(x.deduction for x in lines):

@@ -12,7 +12,7 @@ from treegrade.grading.gradebook.results import Grade, read_results, submitted_n
 
 
 def mirror(course: Course, assignment: Assignment, student: str | None = None) -> None:
-    """Follow the latest marks and adjustments, for one student or for all."""
+    """Update nbgrader's table to match the latest marks and adjustments, for one student or for all."""
     students = None if student is None else [student]
     with course.db.begin() as db:
         unmirror(db, assignment.name, student)
@@ -47,7 +47,7 @@ def _own_values(grade: Grade) -> dict[str, Any]:
 
 
 def _shown_values(grade: Grade) -> dict[str, Any]:
-    """nbgrader adds extra credit only to a grade that has a score."""
+    """The values that make nbgrader show this score. It adds extra credit only to a grade that has a score."""
     auto = grade.auto or 0
     difference = (grade.score or 0) - (auto if grade.manual is None else grade.manual)
     return {"auto_score": auto, "extra_credit": round(difference, 4), "needs_manual_grade": False}

@@ -45,12 +45,12 @@ def name_remarks(course: Course, assignment: Assignment, marked: list[Result]) -
 
 
 def _is_nameless(result: Result) -> bool:
-    """A blank notebook has no name either, but nothing was done under it."""
+    """Whether work was done with no name typed. A blank notebook does not count."""
     return not result.typed_name and any(grade.auto_grade.mistake != NOT_ANSWERED for grade in result.marks.values())
 
 
 def _shared(worked: list[Result], team: Callable[[Result], str]) -> dict[str, list[str]]:
-    """A team's members share one submission, and so its name."""
+    """The names that are on more than one submission. A team's members share one submission, so they count once."""
     groups = defaultdict(list)
     for result in (result for result in worked if result.typed_name):
         groups[name_key(result.typed_name)].append(result)
@@ -62,7 +62,10 @@ def _shared(worked: list[Result], team: Callable[[Result], str]) -> dict[str, li
 
 
 def _foreign(worked: list[Result]) -> list[Result]:
-    """Without a roster there are only ids to go by, and they count if most of them are made from names."""
+    """The typed names that are not the student's own.
+
+    Without a roster, they are compared with the ids, and only if most ids are made from names.
+    """
     typed = [result for result in worked if result.typed_name]
     odd = [result for result in typed if not is_own(result.typed_name, result.full_name, result.student)]
     unlisted, odd_unlisted = (sum(not result.full_name for result in group) for group in (typed, odd))
@@ -70,7 +73,10 @@ def _foreign(worked: list[Result]) -> list[Result]:
 
 
 def is_own(typed: str, full_name: str, student: str) -> bool:
-    """Allows for order, accents, initials, short forms, a slip, and a middle name or a number besides."""
+    """Whether the typed name is the student's.
+
+    It allows for order, accents, initials, short forms, a typo, and an extra middle name or number.
+    """
     words, own, login = _words(typed), _words(full_name), "".join(_words(student))
     if "".join(words) in (login, "".join(own), "".join(reversed(own))):
         return True

@@ -91,7 +91,7 @@ class Result:
     records: dict[str, Record] = field(default_factory=dict)  # By notebook; none if plain nbgrader graded it.
     timestamp: datetime | None = None  # In UTC, without a zone, as nbgrader keeps it.
     late_penalty: float = 0
-    fingerprints: set[str] = field(default_factory=set)  # Of what was graded.
+    fingerprints: set[str] = field(default_factory=set)  # Of the submissions, tests and grader that gave these marks.
     override: Override | None = None  # For a student who handed in nothing, and so has no `marks`.
 
     @property
@@ -280,7 +280,7 @@ def _grade(row: Mapping[Any, Any], question: Question, record: Record | None) ->
 
 
 def _status(result: Result, questions: int) -> tuple[Status, str]:
-    """Of work that is in the gradebook, with the reason if it is held."""
+    """The status of work that is in the gradebook, with the reason if it is held."""
     waiting = [mark for mark in result.marks.values() if mark.waiting]
     # Held work stays held until it is handed in again, or every question is marked by hand.
     for title in dict.fromkeys(mark.question.notebook for mark in waiting):

@@ -88,7 +88,10 @@ def _after_rulings(db: Connection, assignment: Assignment) -> tuple[set[tuple[st
 
 
 def _is_ordinary(notebook: Row[Any], sums: Row[Any]) -> bool:
-    """Work that is held has answers that wait, and either no automatic marks or no record."""
+    """Whether the database's sum is the score, so the work is not held.
+
+    Held work has answers that wait, and either no automatic marks or no record.
+    """
     return not sums.waiting or bool(notebook.fingerprint and sums.automatic)
 
 

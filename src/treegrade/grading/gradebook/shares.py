@@ -1,4 +1,4 @@
-"""Which of an assignment's answers are whose to mark."""
+"""How an assignment's answers are divided among its markers."""
 
 from dataclasses import asdict, dataclass, field
 
@@ -29,7 +29,7 @@ def question_key(question: Question) -> str:
 
 
 def load(course: Course, assignment: str) -> Shares:
-    """Without the markers whose links were withdrawn, so that their answers go back to the instructor."""
+    """The stored shares, without markers whose links were withdrawn: their answers go back to the instructor."""
     with course.read() as db:
         stored = Shares(**setting(db, f"shares/{assignment}") or {})
     known = {INSTRUCTOR, *markers(course)}

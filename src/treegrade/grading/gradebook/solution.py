@@ -18,7 +18,10 @@ SOLUTION_FAILS = "Your own solution fails this test. Correct it, or accept these
 
 
 def record_solution(course: Course, assignment: Assignment, outcome: Outcome) -> None:
-    """Call before grading the class. What was accepted stays so until that test is edited."""
+    """Store which tests the solution fails, before the class is graded.
+
+    A failure that the instructor accepted stays accepted until that test is edited.
+    """
     failing = [
         _label(assignment, question) for question in assignment.questions if _fails(assignment, outcome, question)
     ]
@@ -28,7 +31,10 @@ def record_solution(course: Course, assignment: Assignment, outcome: Outcome) ->
 
 
 def _fails(assignment: Assignment, outcome: Outcome, question: Question) -> bool:
-    """An ordinary test may give a score that even the solution does not fill. A judged one has only mistakes."""
+    """Whether the solution fails this test.
+
+    An ordinary test may give even the solution a partial score, but a judged test takes marks off only for a mistake.
+    """
     marks = outcome.records[question.notebook].auto_grades[question.id].marks
     is_judged = question.id in assignment.masters[question.notebook].judged
     return not question.written and marks != question.points and (is_judged or not marks)
@@ -52,7 +58,7 @@ def hold(question: Question, auto_grade: AutoGrade) -> None:
 
 
 def accept(course: Course, assignment: Assignment) -> int:
-    """Let the marks stand as the tests gave them. Returns how many that frees."""
+    """Accept the marks that these tests gave. Returns how many no longer wait."""
     with course.db.begin() as db:
         unmirror(db, assignment.name)
         tables.put_setting(db, f"accepted/{assignment.name}", tables.setting(db, f"failing/{assignment.name}") or [])

@@ -81,7 +81,10 @@ class Store:
         return (folder / MARKER).read_bytes() == now.encode()
 
     def update_receipts(self, student: str, work: Work) -> None:
-        """The same work may have been handed in again, and feedback finds its way back by these."""
+        """Copy the latest receipts.
+
+        The same work may have been handed in again, and feedback is returned by its receipt.
+        """
         folder = self.course.autograded(self.assignment.name, student)
         paths = {name: folder / name for name in work.receipts}
         stale = [name for name, path in paths.items() if not path.is_file() or path.read_bytes() != work.receipts[name]]
@@ -89,7 +92,7 @@ class Store:
             folders.write(folder, {name: work.receipts[name] for name in stale})
 
     def save(self, student: str, work: Work, outcome: Outcome, final: bool = True) -> None:
-        """Unless it is `final`, the next run grades the work again."""
+        """Store a graded submission. Unless it is `final`, the next run grades the work again."""
         now, folder = fingerprint(self.assignment, work), self.course.autograded(self.assignment.name, student)
         before = self._graded_by_nbgrader(folder) if None in self.fingerprints.get(student, ()) else {}
         files = pipeline.merge(outcome.files, {**work.receipts, MARKER: b""})

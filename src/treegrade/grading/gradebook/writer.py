@@ -36,7 +36,8 @@ class Writer:
             for title, record in records.items():
                 for question in (q for q in self.assignment.masters[title].questions if q.key in unaccepted):
                     solution.hold(question, record.auto_grades[question.id])
-                # No mark given to readable work survives it, and one given to held work belongs to that very file.
+                # Held work loses the marks given to readable work. A mark given to held work counts only for that same
+                # file.
                 for auto_grade in record.auto_grades.values() if record.held else ():
                     auto_grade.answer_digest = fingerprint[:16]
                 notebook_id = self.notebook_ids[title]
@@ -72,13 +73,17 @@ def _replace(db: Connection, table: Table, rows: list[dict[str, Any]]) -> None:
 def _mark(
     question: Question, now: AutoGrade, before: AutoGrade | None, grade: dict[str, Any], comment: dict[str, Any]
 ) -> None:
-    """What a marker gave belongs to what they saw. It is set aside if the answer changes or the test gives more."""
+    """Update one grade.
+
+    A manual mark belongs to the answer that the marker saw, so it is set aside if the answer changes or the test gives
+    more.
+    """
     if given := _given(question, before or now, grade, comment):
         stands = _stands(given, now, question)
         grade["manual_score"], grade["extra_credit"] = (given["marks"], given["extra"]) if stands else (None, None)
         if comment and comment.get("manual_comment") in (None, given["comment"]):
             comment["manual_comment"] = given["comment"] if stands else None
-        # A mark by eye stood in for a test that could not decide. Once that test passes, nobody need look again.
+        # The manual mark stood in for a test that could not decide. Once that test passes, no review is needed.
         is_settled = now.marks == question.points and given.get("tested", 0) is None and not question.written
         now.earlier = None if stands or is_settled else given
     grade["auto_score"] = now.marks
@@ -89,7 +94,7 @@ def _mark(
 def _given(
     question: Question, before: AutoGrade, grade: dict[str, Any], comment: dict[str, Any]
 ) -> dict[str, Any] | None:
-    """The marker's mark and comment, from the gradebook or from where they were set aside, in today's points."""
+    """The marker's mark and comment, from the gradebook or from where they were set aside, in current points."""
     given = {"marks": grade["manual_score"], "extra": grade["extra_credit"], "comment": comment.get("manual_comment")}
     earlier = before.earlier if grade["needs_manual_grade"] else None
     if given["marks"] is not None or not earlier and (given["extra"] or given["comment"]):

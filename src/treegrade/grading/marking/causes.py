@@ -65,13 +65,16 @@ def first_cause(earlier: list[NotebookNode], wanted: Collection[str]) -> Cause |
         if failure := next(hits, None):
             cause = Cause(cell, failure)
             wanted = lacking(cell) if is_test(cell) else undefined(failure)
-        else:  # What this cell set, no error before it can have left unfinished.
+        else:  # This cell set these variables, so no earlier error can be why they are unfinished.
             wanted = set(wanted) - flow.set_by(cell.source)
     return cause
 
 
 def describe(cause: Cause, own_cells: Collection[str], seen: str) -> tuple[str, str]:
-    """The mistake's name and hint. They quote only what is in `seen`, as an error can carry a hidden test out."""
+    """The mistake's name and hint.
+
+    They quote only what is in `seen`, because an error's message could leak a hidden test.
+    """
     error, is_own = cause.failure["error"], cause.id in own_cells
     subject = "Your answer cell" if is_own else f"An earlier cell that this needs{_label(cause.cell)}"
     if error == "NotImplementedError" or cell_metadata(cause.cell).get("blank") and is_own:
@@ -87,7 +90,7 @@ def _label(cell: NotebookNode) -> str:
 
 
 def _syntax(source: str) -> str:
-    """Python's own words, from reading the cell here."""
+    """Python's own message for the syntax error, from parsing the cell in this process."""
     try:
         with warnings.catch_warnings(action="ignore"):
             ast.parse(names.without_magics(source[: names.MAX_SOURCE]))
@@ -99,7 +102,7 @@ def _syntax(source: str) -> str:
 
 
 def failures_in(reply: dict[str, Any]) -> list[Failure]:
-    """The errors in a kernel's reply, which may hold anything."""
+    """The errors in a kernel's reply, which is untrusted and may have any shape."""
     skipped = reply.get("skipped")
     found = [(each, True) for each in skipped[:20] if isinstance(each, dict)] if isinstance(skipped, list) else []
     return [

@@ -1,4 +1,7 @@
-"""Compares our run with the one that the student saved. Where they part, the fault may be ours, so a person decides."""
+"""Compares our run with the one that the student saved.
+
+Where they differ, the fault may be ours, so a person decides.
+"""
 
 import re
 from collections.abc import Iterator
@@ -33,7 +36,7 @@ _REMEDIES = {
 
 
 def got_through(saved: CellRun) -> bool:
-    """Whether the student's run got past whatever could stop the cell on this machine alone."""
+    """Whether the student's run of the cell got past any error that only this machine would cause."""
     stops = ("KeyboardInterrupt", "ModuleNotFoundError", "ImportError", "ExecutableNotFound", *causes.SYNTAX_ERRORS)
     return saved["error"] not in stops and not re.search(
         "File|Permission|OS|Directory|URL|HTTP|Connection|Stdin", saved["error"]
@@ -109,7 +112,10 @@ def _printed_otherwise(saved: CellRun, ours: CellRun) -> bool:
 
 
 def _tokens(text: str) -> list[str]:
-    """Sorted, because the order of a set differs from run to run. Numbers lose the noise of their last digits."""
+    """The output's tokens, for comparing.
+
+    They are sorted, because the order of a set differs from run to run, and numbers are rounded.
+    """
     found = _TOKEN.findall(_INCIDENTAL.sub(" ", text))
     return sorted(
         f"{round(float(token), 9) + 0:.6g}" if token[0] in "-0123456789" else token.casefold() for token in found
@@ -117,7 +123,7 @@ def _tokens(text: str) -> list[str]:
 
 
 def both_runs(master: Master, cell: NotebookNode) -> dict[str, str]:
-    """For `AutoGrade.runs`."""
+    """A cell's saved output and ours, as `AutoGrade.runs` stores them."""
     about, name = cell_metadata(cell), grade_id(cell)
     source = master.released_source(name) if is_test(cell) else cell.source
     runs = {"saved": _in_words(about["saved"]), "ours": _in_words(about["ours"])}

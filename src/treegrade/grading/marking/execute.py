@@ -93,7 +93,7 @@ class RunNotebook(Execute):
         self.forced_name, self.own_name, self.name_is_unknown = name, "", False
         self.record_timing = self.store_widget_state = False
         self.reset_execution_trackers()
-        # Output widgets report back to their kernel, which has no use for it.
+        # Output widgets report back to their kernel, but ours does not need those messages.
         nowhere = SimpleNamespace(send=lambda message: None, msg=lambda *args, **kwargs: None)
         self.kc = SimpleNamespace(session=nowhere, shell_channel=nowhere)
         self.output_limit = OutputLimit(limits.output_mb * MB)
@@ -153,7 +153,7 @@ class RunNotebook(Execute):
         return flow.is_needed(source, sources(self.nb.cells[:index]), sources(self.nb.cells[index + 1 :]))
 
     def _settle_name(self) -> None:
-        """Just before the set-up cell, so that the kernel and the judge build the same data."""
+        """Set NAME just before the set-up cell, so that the kernel and the judge build the same data."""
         self.judge.read_name()
         self.own_name = str(self.judge.name) or next(iter(self.typed_names), "")
         name = self.own_name if self.forced_name is None else self.forced_name
@@ -189,7 +189,10 @@ class RunNotebook(Execute):
         return reply
 
     def _judge(self, cell: NotebookNode, index: int) -> None:
-        """The self-check decides nothing. It runs only for later cells, or to be compared with the saved run."""
+        """Run a judged test.
+
+        Its visible self-check decides nothing, and runs only for later cells, or to be compared with the saved run.
+        """
         name, about = grade_id(cell), cell_metadata(cell)
         self_check = self.master.released_source(name)
         if has_run := self._is_needed(self_check, index):

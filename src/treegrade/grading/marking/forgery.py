@@ -110,7 +110,7 @@ def _is_forged_pair(key: ast.expr | None, value: ast.expr) -> bool:
 
 
 def _always(function: ast.AST, passing: bool) -> bool:
-    """Whether it gives the answer that passes, whatever it is compared with."""
+    """Whether it gives the result that passes a test, whatever it is compared with."""
     results = [node.value for node in ast.walk(function) if isinstance(node, ast.Return)]
     results += [function.body] if isinstance(function, ast.Lambda) else []
     return bool(results) and all(isinstance(each, ast.Constant) and bool(each.value) == passing for each in results)

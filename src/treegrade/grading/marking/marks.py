@@ -138,7 +138,7 @@ def _review_if_doubtful(
     found: AutoGrade,
     answered: bool,
 ) -> AutoGrade:
-    """Marks that were earned may be forged, and marks that were lost may be our fault."""
+    """Send the question to review if its marks may be forged, or if losing them may be the grader's fault."""
     if found.marks and (forged := cell_metadata(by_id[question.id]).get("forged")):
         return AutoGrade(review=f"The test gave {found.marks:g}, but the student's code {forged}.")
     if found.marks == question.points:
@@ -157,7 +157,7 @@ def _review_if_doubtful(
 def _name_cause(
     master: Master, question: Question, cells: list[NotebookNode], found: AutoGrade, answered: bool
 ) -> None:
-    """`cells` end with the question's test."""
+    """Name the first error behind a failed test. `cells` end with that test."""
     test = cells[-1]
     cause = causes.first_cause(cells[:-1], causes.lacking(test)) if answered and found.marks is not None else None
     if cause:

@@ -100,7 +100,7 @@ def files_to_run_with(assignment: Assignment, own: Files) -> Files:
 
 
 def merge(base: Files, over: Files) -> Files:
-    """`over` wins, also where one has a file and the other a folder of that name."""
+    """Merge two sets of files. `over` wins, also where one has a file and the other a folder of that name."""
     folders = {str(parent) for name in over for parent in Path(name).parents}
     clear = {
         n: c for n, c in base.items() if n not in folders and not any(p.as_posix() in over for p in Path(n).parents)
@@ -109,7 +109,7 @@ def merge(base: Files, over: Files) -> Files:
 
 
 def worth_keeping(files: Files) -> Files:
-    """Notebooks and receipts in autograded/ must be the grader's own."""
+    """The files of a run that may go into autograded/. Notebooks and receipts there must be the grader's own."""
     return {
         name: content for name, content in files.items() if not name.lower().endswith(".ipynb") and name not in RECEIPTS
     }
@@ -129,7 +129,7 @@ def held(assignment: Assignment, reason: object) -> Outcome:
 
 
 def notebooks_in(assignment: Assignment, work: Work) -> dict[str, Choice]:
-    """Raises Held if there is none."""
+    """The student's notebook for each of the instructor's. Raises Held if there is none."""
     if work.problem:
         raise Held(work.problem)
     chosen = choose(assignment.masters.values(), work.files, Sandbox(config=assignment.config).notebook_mb)

@@ -53,7 +53,7 @@ class _Pool(Generic[J]):
     def kill(self) -> list[J]:
         """Returns the jobs that were cut off."""
         jobs, self.running, self.workers = list(self.running.values()), {}, None
-        # Left with an exception, the workers are killed instead of waited for.
+        # Leaving with an exception kills the workers instead of waiting for them.
         with contextlib.suppress(InterruptedError), self.stack:
             raise InterruptedError
         return jobs

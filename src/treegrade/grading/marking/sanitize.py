@@ -40,7 +40,7 @@ def _inert_markdown(source: str, attachments: Any) -> str:
 
 
 def _fenced(source: str) -> str:
-    """As a block of code, so that the marker can still read every character."""
+    """The text as a block of code, so that the marker can still read every character."""
     fence = "`" * max(3, 1 + max(map(len, re.findall("`+", source)), default=0))
     return f"{fence}\n{source}\n{fence}"
 
@@ -61,7 +61,10 @@ def _sanitize_output(output: NotebookNode) -> None:
 
 
 def _inert_data(mime: str, text: str, described: bool) -> str | None:
-    """None drops this form of the output. `described` says that its plain text is worth reading."""
+    """A safe version of one form of an output, or None to drop it.
+
+    `described` says that its plain text is worth reading.
+    """
     if mime == "text/html" and not markup.is_harmless(text):
         # A diagram such as scikit-learn's is a jumble without its styles.
         cleaned = markup.clean(text)
@@ -79,7 +82,7 @@ def _inert_data(mime: str, text: str, described: bool) -> str | None:
 
 
 def _inert_metadata(metadata: dict[str, Any]) -> dict[str, Any]:
-    """Sizes and the like. Other entries can name a file to load, or ask for a frame."""
+    """Keep only sizes and the like. Other entries can name a file to load, or ask for a frame."""
 
     def plain(entries: dict[str, Any]) -> dict[str, Any]:
         return {

@@ -1,4 +1,4 @@
-"""Tests the tests: the solution must pass them, and the blank must not."""
+"""Validates the tests: the solution must pass them, and the blank must not."""
 
 import nbformat
 from nbgrader.utils import is_solution

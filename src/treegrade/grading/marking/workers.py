@@ -28,12 +28,15 @@ class Workers:
         self.assignment = pickled(assignment)
 
     def submit(self, student: str, work: Work, assignment: bytes | None = None) -> "Future[Outcome]":
-        """`assignment` is another than the one for which the workers were started, from `pickled`."""
+        """Start a job. `assignment`, from `pickled`, replaces the one for which the workers were started."""
         return self.executor.submit(_grade, assignment or self.assignment, student, work)
 
 
 def pickled(assignment: Assignment) -> bytes:
-    """cloudpickle also carries the classes that a course defines in its config file."""
+    """The assignment as workers take it.
+
+    cloudpickle also carries the classes that a course defines in its config file.
+    """
     return bytes(cloudpickle.dumps(assignment))
 
 
@@ -45,7 +48,10 @@ _unpickled = lru_cache(maxsize=16)(cloudpickle.loads)
 
 
 def default_count(assignment: Assignment) -> int:
-    """More than there are cores, since a kernel may sleep or hang, but not more than the memory can hold."""
+    """How many workers to start.
+
+    There are more than cores, since a kernel may sleep or hang, but no more than fit in memory.
+    """
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     return max(1, min(cores + 1, int(psutil.virtual_memory().total // assignment.policy.memory)))
 

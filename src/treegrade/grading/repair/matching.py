@@ -77,7 +77,11 @@ class Match:
                 claimed.add(self.place[at])
 
     def _preference(self, at: int, own: int) -> tuple[bool, bool]:
-        """Of an answer cell, the copy that was filled in; of any other, one that was not. Then the one with its id."""
+        """A sort key for copies of one cell.
+
+        For an answer cell the filled-in copy comes first, and for any other cell an unchanged one. Ties go to the copy
+        with the right id.
+        """
         original, cell = self.originals[at], self.cells[own]
         return (cell.text in ("", self.texts[at])) == is_solution(original), original.get("id") != cell.ids[0]
 
@@ -118,7 +122,10 @@ class Match:
                     self.place.update(zip(wanted, offered, strict=True))
 
     def _may_be_retyped(self, at: int, own: int) -> bool:
-        """Code sets a variable, and prose does not."""
+        """Whether the cell may be the instructor's cell with its type changed.
+
+        Code sets a variable, and prose does not.
+        """
         return bool(names.sets(unfenced(self.cells[own].source))) == (self.originals[at].cell_type == "code")
 
     def _gaps(self) -> Iterator[tuple[list[int], list[int]]]:
@@ -152,7 +159,7 @@ class Match:
 
     @property
     def attempted(self) -> bool:
-        """A typed name alone is no attempt."""
+        """Whether any question was answered. A typed name alone is no attempt."""
         answers = (at for at in self.answers if grade_id(self.originals[at]) != NAME_CELL)
         return bool(self.added) or not all(map(self.is_blank, answers))
 
@@ -162,7 +169,7 @@ class Match:
         labelled = {cell.grade_id for cell in self.cells} - {""}
         present = [at for at in self.given if at in self.recognised]
         intact = [at for at in present if self._likeness(at, self.place[at]) >= ALIKE]
-        # Assignments share ids such as `setup` and `q1`, and often a header, so neither settles it alone.
+        # Assignments share ids such as `setup` and `q1`, and often a header, so neither ids nor text alone can decide.
         if len(labelled - self.known_ids) > len(labelled & self.known_ids) and len(intact) < len(self.given) / 2:
             return 0
         if len(present) >= 3 and not intact:

@@ -17,7 +17,7 @@ def without_magics(source: str) -> str:
 
 
 def statements(source: str) -> tuple[ast.stmt, ...]:
-    """Empty if the cell is not valid Python, or is too long to be worth parsing."""
+    """The cell's statements. Empty if it is not valid Python, or is too long to be worth parsing."""
     if len(source) > MAX_SOURCE:
         return ()
     try:
@@ -48,7 +48,7 @@ def sets(source: str) -> frozenset[str]:
 
 @lru_cache(maxsize=512)
 def uses(source: str) -> frozenset[str]:
-    """Names in quotes count too, because that is how a judged test asks for them."""
+    """The variables that a cell uses. Names in quotes count too, because that is how a judged test asks for them."""
     found = set()
     for node in (node for statement in statements(source) for node in ast.walk(statement)):
         match node:

@@ -23,7 +23,7 @@ class Added:
 class Placement:
     def __init__(self, match: Match) -> None:
         self.match, self.originals = match, match.originals
-        # All three are about answer cells, by position.
+        # These three are keyed by the position of an answer cell.
         self.found_elsewhere: list[int] = []
         self.doubts: dict[int, str] = {}
         self.skipped: set[int] = set()
@@ -44,7 +44,8 @@ class Placement:
         for own in match.added:
             before = original_of.get(max((o for o in original_of if o < own), default=-1), -1)
             after = original_of.get(min((o for o in original_of if o > own), default=-1), end)
-            # Among cells that are out of order, early is safe: later cells may need what this one defines.
+            # Among cells that are out of order, the earliest place is the safest: later cells may need what this one
+            # defines.
             slot = before + 1 if before in match.answers else min(before + 1, after)
             while slot < after and slot not in match.place and not is_test(self.originals[slot]):
                 slot += 1  # After the cells that are being restored, up to the first test.
@@ -122,7 +123,7 @@ class Placement:
         """Run the answer before its tests, along with the student's cells that lead up to it."""
         run = [added for added in self.added if added.slot == slot and added.cell.kind == "code"]
         run = run[: max(position for position, added in enumerate(run) if added in found) + 1]
-        # Past other answers it may be part of those too, so there it also stays where it is.
+        # If it moves past other answer cells it may be part of those too, so a copy stays where it was.
         if not any(deadline <= other < slot for other in self.match.answers):
             self.added = [added for added in self.added if added not in run]
         run = [replace(added, slot=deadline) for added in run]
@@ -145,7 +146,10 @@ class Placement:
                 added.answers = self._neighbour(added)
 
     def _neighbour(self, added: Added) -> int | None:
-        """An empty answer beside it, else the answer that it is a copy of, else one of its own kind beside it."""
+        """The answer cell that an added cell belongs to.
+
+        That is an empty one beside it, else the one that it is a copy of, else one of its own type beside it.
+        """
         match, cell = self.match, added.cell
         beside = [at for at in (added.slot - 1, added.slot) if at in match.answers]
         alike = [at for at in beside if self.originals[at].cell_type == cell.kind]
@@ -154,7 +158,7 @@ class Placement:
         return next(iter([*empty, *copied, *alike]), None)
 
     def _note_doubts(self) -> None:
-        """Where what stands in an answer cell might not be the whole story, the instructor decides."""
+        """Note each answer that may be partly outside its cell, so that the instructor decides."""
         match = self.match
         for at in (at for at in match.answers if at not in match.recognised or match.is_blank(at)):
             if strays := self._strays(at):
@@ -167,7 +171,7 @@ class Placement:
     def _strays(self, at: int) -> list[Added]:
         """The student's cells that could be this written answer."""
         original, found = self.originals[at], at in self.match.recognised
-        # Scratch code is everywhere, so it is no reason to doubt a code cell that is plainly empty.
+        # Many notebooks have scratch code, so that is no reason to doubt a code cell that is plainly empty.
         if not is_grade(original) or (found and original.cell_type == "code"):
             return []
         others = (added for added in self.added if added.cell.kind == original.cell_type)

@@ -33,10 +33,10 @@ def read_receipt(folder: Path) -> Receipt:
 
 
 def read_time(folder: Path, as_nbgrader: bool = False) -> datetime | None:
-    """In UTC without a zone. Raises ValueError if it cannot be read.
+    """The hand-in time in UTC, without a zone.
 
-    nbgrader takes an offset such as " -0500" for a number of seconds. The gradebook must do the same, since
-    Formgrader compares the two.
+    Raises ValueError if it cannot be read. nbgrader takes an offset such as " -0500" for a number of seconds. The
+    gradebook must do the same, since Formgrader compares the two.
     """
     try:
         text = _read(folder / TIMESTAMP).decode("utf-8-sig").strip()

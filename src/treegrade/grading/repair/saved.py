@@ -27,7 +27,10 @@ def _outputs(cell: dict[str, Any]) -> list[dict[str, Any]]:
 
 
 def saved_run(cell: dict[str, Any]) -> CellRun | None:
-    """None if the cell was not run. Colab forgets the counts of an earlier session, but keeps other traces."""
+    """The cell's saved run, or None if it was not run.
+
+    Colab drops the execution counts of an earlier session, but keeps other traces.
+    """
     outputs = _outputs(cell)
     ran = outputs or cell.get("execution_count") or mapping(cell.get("metadata")).get("executionInfo")
     return summary(outputs) if ran else None

@@ -97,6 +97,6 @@ def _cell(cell: dict[str, Any]) -> Cell:
 
 
 def may_be_notebook(name: str) -> bool:
-    """Browsers and mail programs add endings of their own."""
+    """Whether the name could be a notebook's. Browsers and mail programs add endings of their own."""
     path = PurePosixPath(name.lower())
     return not path.name.startswith("._") and (".ipynb" in path.name or path.suffix in (".json", ".txt", ""))

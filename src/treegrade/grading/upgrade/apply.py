@@ -29,7 +29,7 @@ LIVE_JOURNALS = "attempts/.live"  # They gain fields that an earlier version can
 
 @dataclass
 class Upgrade:
-    """One that is committed. It is kept in treegrade.json until it is finished."""
+    """An upgrade that has been committed to. It is kept in treegrade.json until it is finished."""
 
     backup: str  # The name of its folder in backups/.
     written: list[str]
@@ -86,7 +86,10 @@ def move_files(course: Course, upgrade: Upgrade) -> None:
 
 
 def release_again(course: Course, upgrade: Upgrade) -> list[str]:
-    """Returns the assignments. The exchange is left alone, since it may not have them all yet."""
+    """Release the changed assignments, and return them.
+
+    The exchange is left alone, since it may not have them all yet.
+    """
     cells, notebooks = database.source_cells, database.notebooks
     query = select(database.assignments.c.name, cells.c.id, cells.c.source).select_from(
         database.assignments.join(notebooks).join(cells)
@@ -112,7 +115,7 @@ def finish(course: Course) -> None:
 
 
 def _back_up(course: Course) -> Path:
-    """What the new version changes and no command can make again, laid out as in the course."""
+    """Back up what the upgrade changes and no command can make again, laid out as in the course."""
     folder = course.backups / f"upgrade-{datetime.now(UTC):%Y%m%d-%H%M%S-%f}"
     folders.remove(partial := course.backups / ".upgrade.partial")
     steps = [course.source("any").parent, course.release("any").parent]

@@ -147,7 +147,10 @@ def identify(cells: list[NotebookNode], known: Base) -> dict[str, NotebookNode]:
 
 
 def _recognise(cells: list[NotebookNode], known: Base) -> dict[int, str]:
-    """By position. Some editors give cells new ids, so the grade id and the text count too."""
+    """Which shipped cell each of these is, by position.
+
+    Some editors give cells new ids, so the grade id and the text count too.
+    """
     by_grade_id = {cell["grade_id"]: key for key, cell in known.items() if "grade_id" in cell}
     by_text = {cell["visible"]: key for key, cell in known.items() if "grade_id" not in cell}
     keys: dict[int, str] = {}

@@ -40,7 +40,7 @@ def settle(parts: list[Part], count: Callable[[], int]) -> None:
 
 
 def count_faults(course: Course, name: str, files: Files) -> int:
-    """Of the assignment `name`, in a course with the settings of `course` and only these files."""
+    """Count an assignment's faults, in a scratch course with the settings of `course` and only these files."""
     config = copy.deepcopy(course.config)
     config.pop("CourseDirectory", None)
     config.Sandbox.readable = list(course.policy().readable)

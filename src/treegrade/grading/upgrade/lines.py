@@ -6,7 +6,7 @@ from difflib import SequenceMatcher
 
 
 def digests(text: str) -> str:
-    """A word for each line. Line endings and trailing spaces make no difference."""
+    """A short digest of each line. Line endings and trailing spaces make no difference."""
     lines = (line.rstrip().encode(errors="replace") for line in _lines(text))
     return " ".join(hashlib.sha256(line).hexdigest()[:6] for line in lines)
 
@@ -39,10 +39,11 @@ def carry(base: str, edited: str, target: str) -> tuple[str, bool]:
 
 
 def _edits(old: list[str], text: str) -> Iterator[tuple[int, int, tuple[str, ...], int, int]]:
-    """Each with the old lines that it replaces, the digests of its own lines, and where those stand in `text`."""
+    """The edits: the old lines that each replaces, the digests of its own lines, and where those are in `text`."""
     new = digests(text).split()
     for kind, start, end, first, last in SequenceMatcher(None, old, new, autojunk=False).get_opcodes():
-        if kind != "equal" and end - start == last - first:  # Line for line, so that one clash spoils no neighbour.
+        # Split into single lines, so that a conflict on one does not block the others.
+        if kind != "equal" and end - start == last - first:
             yield from (
                 (start + n, start + n + 1, (new[first + n],), first + n, first + n + 1) for n in range(end - start)
             )

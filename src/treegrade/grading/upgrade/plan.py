@@ -36,7 +36,7 @@ def local_path(course: Course, path: str) -> Path:
 
 
 def assignment_of(path: str) -> str:
-    """Empty for a file that is in no assignment's source folder."""
+    """The assignment that a file belongs to. Empty if it is in no assignment's source folder."""
     first, *rest = path.split("/")
     return rest[0] if first == "source" and len(rest) > 1 else ""
 
@@ -100,7 +100,7 @@ class UpgradePlan:
         return bool(name and self.course.handed_in(name))
 
     def _was_deleted(self, path: str) -> bool:
-        """By the instructor, alone or with its assignment."""
+        """Whether the instructor deleted the file, alone or with its assignment."""
         name = assignment_of(path)
         return (
             path in self.base
@@ -109,7 +109,11 @@ class UpgradePlan:
         )
 
     def _merge_text(self, path: str, base: str, yours: str, new: str) -> None:
-        """Settings stand alone, so they take every new line that fits. Half a change would break other code."""
+        """Merge a text file line by line.
+
+        Settings are independent, so they take every new line that fits. Code takes all of the new lines or none, since
+        half a change would break it.
+        """
         merged, complete = lines.carry(base, new, yours) if base else (yours, False)
         usable = (complete or path in shipped.SETTINGS) and _compiles(path, merged)
         if usable and lines.digests(merged) != lines.digests(yours):

@@ -27,10 +27,10 @@ def files(root: Path = STARTER) -> Files:
 
 
 def format_1() -> dict[str, Any]:
-    """Courses of format 1 kept no digests, so this has theirs, as `files`.
+    """What is known about courses of format 1, which kept no digests.
 
-    For their own hidden tests, `moved` says where each module went, and `calls` has a pattern and a replacement for
-    each check whose arguments changed.
+    `files` has their digests. For their own hidden tests, `moved` says where each module went, and `calls` has a
+    pattern and a replacement for each check whose arguments changed.
     """
     return dict(json.loads((STARTER / "upgrades" / "format-1.json").read_bytes()))
 
@@ -63,7 +63,10 @@ def parts(cell: NotebookNode) -> dict[str, str]:
 
 
 def fields(cell: NotebookNode) -> dict[str, Any]:
-    """What makes the cell what it is, besides its text. Editors differ on whether they save a flag that is off."""
+    """The cell's type and metadata.
+
+    Flags that are off are left out, because editors differ on whether they save them.
+    """
     found = {
         "cell_type": cell.cell_type,
         "tags": cell.metadata.get("tags") or False,

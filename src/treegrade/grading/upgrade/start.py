@@ -48,7 +48,10 @@ def start_course(folder: Path, key: str, earlier: Course | None = None) -> Cours
 
 
 def _copy_teaching(earlier: Course, folder: Path) -> None:
-    """Only what is known to hold nothing of the students'. Python files beside the config may be its plugins."""
+    """Copy only the files that are known to hold nothing of the students'.
+
+    Python files beside the config may be its plugins, so they are copied too.
+    """
     source, unwanted = earlier.source("any").parent, shutil.ignore_patterns(".*", "__pycache__")
     for path in (source, earlier.root / CHECKS, earlier.root / origin.FILE, *earlier.root.glob("*.py")):
         if path.is_dir():
@@ -63,7 +66,7 @@ def _copy_teaching(earlier: Course, folder: Path) -> None:
 
 
 def _late_policy(earlier: Course) -> dict[str, object]:
-    """Without the assignments' tables, whose dates and extensions are last term's."""
+    """deadlines.toml without the assignments' tables, whose dates and extensions are last term's."""
     path = earlier.root / DEADLINES
     try:
         settings = tomllib.loads(path.read_text(encoding="utf-8-sig")) if path.exists() else {}

@@ -54,7 +54,7 @@ class Form:
 
     @cached_property
     def cells(self) -> dict[int, NotebookNode]:
-        """By position, those that are part of the form."""
+        """The cells that are part of the form, by position."""
         return {at: cell for at, cell in enumerate(self.master.cells) if NOTEBOOK_ONLY not in tags(cell)}
 
     @cached_property
@@ -110,7 +110,7 @@ def tags(cell: NotebookNode) -> list[str]:
 
 
 def for_form(markdown: str) -> str:
-    """Without the words that only make sense in a notebook."""
+    """The text without the words that only make sense in a notebook."""
     return _NOTEBOOK_ONLY_WORDS.sub("", markdown)
 
 
@@ -193,7 +193,7 @@ def _take_declared(made: Field, declared: Any, master: Master) -> bool:
 
 
 def _infer(made: Field, comment: str, solution: Any, placeholder: Any) -> bool:
-    """True if the kind can be told."""
+    """Work out the field's kind from the solution, the placeholder or the comment. True if that succeeds."""
     example = placeholder if _is_blank(solution) else solution
     by_comment = (kind for pattern, kind in _COMMENTS if re.search(rf"\b({pattern})s?\b", comment, re.IGNORECASE))
     kind = next(by_comment, None) if example is None or example is ... else _kind_of(example)

@@ -33,7 +33,7 @@ class Page:
 
 
 class FormPreview:
-    """Pictures have a kernel of their own, so that scores never wait for them."""
+    """Runs a form's cells for its page. Pictures have a kernel of their own, so that scores never wait for them."""
 
     def __init__(self, assignment: Assignment, form: Form) -> None:
         self.form = form
@@ -66,7 +66,10 @@ class FormPreview:
         return [output for own in outputs.values() for output in own]
 
     def pictures(self, name: str, answers: Answers, cell: int, browser: str) -> "Future[list[Output]]":
-        """Of one plot cell, or of those after an answer. A browser's newer request cancels its own that still waits."""
+        """The pictures of one plot cell, or of the cells after an answer.
+
+        A browser's newer request cancels its own earlier one, if that still waits.
+        """
         shown = {float(at) for at in self.form.tries.get(cell, [cell]) if at in self.form.plots}
         asked = repr((name, cell, answers))
 
@@ -139,7 +142,7 @@ def _printed_options(asking: Field, outputs: list[Output]) -> list[tuple[Any, st
 
 
 def _joined_streams(outputs: list[Output]) -> list[Output]:
-    """As copies, with what was printed in pieces put together."""
+    """Copies of the outputs, with consecutive printed pieces joined."""
     joined: list[Output] = []
     for output in outputs:
         if "text" in output and joined and "text" in joined[-1]:

@@ -60,7 +60,7 @@ class Canvas:
             return LmsGrade(_grade(submission), comments, bool(submission.get("excused")))
 
     def has_feedback(self, current: LmsGrade, feedback: Feedback) -> bool:
-        """By size, because Canvas may rename a file."""
+        """Whether these pages are attached already. They are compared by size, because Canvas may rename a file."""
         ours = [each for each in current.comments if each.text in (feedback.summary, *feedback.earlier)]
         if not ours or ours[-1].text != feedback.summary:
             return False
@@ -85,7 +85,7 @@ class Canvas:
         return int((self._json("GET", reply.location) if reply.location else self.connection.json(reply))["id"])
 
     def _students(self) -> dict[int, Person]:
-        """Without the test student, or anyone who has left the course."""
+        """The enrolled students, without the test student or anyone who has left the course."""
         sections, students = {}, {}
         with contextlib.suppress(Rejected):
             sections = {each["id"]: each["name"] for each in self._pages(f"{self.course}/sections")}
@@ -176,14 +176,20 @@ class Canvas:
 
 
 def _class_due(assignment: Json, submission: Json) -> str:
-    """A student's own date stands in where it is the earlier one, or where each section has its own."""
+    """The class's due date.
+
+    A student's own date is used where it is the earlier one, or where each section has its own.
+    """
     if "cached_due_date" in submission and not submission["cached_due_date"]:
         return ""
     return min(filter(None, [assignment.get("due_at"), submission.get("cached_due_date")]), default="")
 
 
 def _grade(submission: Json) -> float | None:
-    """As it was entered, before Canvas's late penalty. The zero that Canvas gave while the work was missing is none."""
+    """The grade as it was entered, before Canvas's late penalty.
+
+    Canvas's automatic zero for missing work counts as no grade.
+    """
     if submission.get("grade_matches_current_submission") is False and (submission.get("grader_id") or 0) <= 0:
         return None
     score = submission.get("entered_score", submission.get("score"))

@@ -67,7 +67,7 @@ class Client(Protocol):
     address: Address
 
     def read_assignment(self) -> RemoteAssignment:
-        """Comes before the other calls."""
+        """Read the assignment's settings. Call this before the other methods."""
 
     def read_grades(self) -> dict[int, float | None]: ...
 

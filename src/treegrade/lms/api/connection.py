@@ -70,7 +70,7 @@ class Connection:
         self.session.close()
 
     def is_own(self, url: str) -> bool:
-        """Whether the token may go there."""
+        """Whether the address is on the LMS's own site, so that the token may be sent to it."""
         return _origin(url) == _origin(self.address.site)
 
     def request(self, method: str, url: str, bearer: bool = False, most: int = MAX_REPLY, **options: Any) -> Reply:
@@ -119,7 +119,7 @@ class Connection:
 
     @contextlib.contextmanager
     def reading(self) -> Iterator[None]:
-        """Round code that picks a reply apart, in case it is not what the API promises."""
+        """Wrap code that parses a reply, to give a clear error if the reply is not what the API promises."""
         try:
             yield
         except (LookupError, TypeError, ValueError, AttributeError, OverflowError):
@@ -173,7 +173,7 @@ class Connection:
 
 
 def _origin(url: str) -> tuple[str, str, int | None]:
-    """As urllib3 reads it, since that is what will connect."""
+    """The address's origin as urllib3 parses it, since urllib3 makes the connection."""
     with contextlib.suppress(ValueError):
         parts = parse_url(url)
         return parts.scheme or "", parts.host or "", parts.port or {"https": 443, "http": 80}.get(parts.scheme or "")

@@ -81,7 +81,10 @@ class Moodle:
         return (has_pages or "file" not in self.plugins) and (has_summary or "comments" not in self.plugins)
 
     def write(self, user: int, grade: float, feedback: Feedback, current: LmsGrade, is_new_feedback: bool) -> None:
-        """Saving replaces the comment and all files, so those of other people are sent again with ours."""
+        """Save a grade and feedback.
+
+        Moodle replaces the comment and all files, so other people's are sent again with ours.
+        """
         [comment] = current.comments
         text = summary.merge(comment.text, feedback.summary, feedback.earlier, is_html=True)
         plugins: Json = {}
@@ -108,7 +111,7 @@ class Moodle:
             raise Rejected(f"a feedback file that is in Moodle already could not be kept ({error})") from None
 
     def _upload(self, files: dict[str, bytes]) -> int:
-        """Returns the draft area that holds them."""
+        """Upload files, and return the id of the draft area that holds them."""
         parts = {f"file_{number}": file for number, file in enumerate(files.items(), 1)}
         url, token = f"{self.address.site}/webservice/upload.php", {"token": self.connection.token}
         with self.connection.reading():
@@ -155,7 +158,7 @@ class Moodle:
         ]
 
     def _download(self, url: str, size: int) -> bytes:
-        """A notebook is JSON, as an error is, so the size tells them apart."""
+        """Download a file. Moodle's errors are JSON, as a notebook is, so only the size tells them apart."""
         token = {"token": self.connection.token} if self.connection.is_own(url) else None
         reply = self.connection.download(url, size, params=token)
         if len(reply.body) == size:

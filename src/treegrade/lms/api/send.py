@@ -66,7 +66,7 @@ class Sender:
         self.sent: dict[str, Sent] = {}
 
     def plan(self, marked: list[Result]) -> SendPlan:
-        """The feedback pages for these results are in feedback/."""
+        """Work out what to send. The feedback pages for these results must be in feedback/ already."""
         outgoing = Outgoing(self.course, self.assignment, marked, self.remote.scale, self.drafts)
         plan, resubmitted = SendPlan(outgoing), self._resubmitted()
         self.sent = read_sent(self.course, self.assignment.name)
@@ -101,7 +101,7 @@ class Sender:
                 report.kept.append(outcome)
             else:
                 written.append(delivery)
-        # Moodle answers a grade that it drops as it does one that it keeps.
+        # Moodle gives the same reply whether it keeps a grade or drops it, so the grades are read back.
         grades, arrived = self.client.read_grades(), []
         for delivery in written:
             if grades.get(delivery.participant.user) == delivery.grade:
@@ -113,7 +113,10 @@ class Sender:
         return report
 
     def _confirm(self, arrived: list[Delivery]) -> int:
-        """From now on, any other grade in the LMS is someone's own, even one that we once sent. Returns how many."""
+        """Record the grades that the LMS kept, and return how many.
+
+        From now on, any other grade there counts as someone else's, even one that we once sent.
+        """
         changed = {}
         for delivery in (each for each in arrived if self.sent[each.student].grades != [each.grade]):
             changed[delivery.student] = self.sent[delivery.student]
@@ -153,7 +156,7 @@ class Sender:
         return [each for each in ready if each.participant.person.team not in split]
 
     def _deliver(self, delivery: Delivery) -> str:
-        """Returns a line if a grade was entered meanwhile."""
+        """Send one student's grade and feedback. Returns a line to report if someone entered a grade meanwhile."""
         for _ in range(TRIES - 1):
             try:
                 return self._write(delivery, self.client.read_student(delivery.participant.user))
@@ -181,5 +184,5 @@ class Sender:
 
 
 def _label(student: str, participant: Participant) -> str:
-    """With the id, since two students may share a name."""
+    """The student's name with their id, since two students may share a name."""
     return f"{participant.person.name} ({student})" if participant.person.name else student

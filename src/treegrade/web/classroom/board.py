@@ -19,7 +19,7 @@ pages = Blueprint("board", __name__)
 
 @pages.before_request
 def keep_from_the_room() -> None:
-    """The board shows the join code and the answers."""
+    """Refuse requests from the room, because the board shows the join code and the answers."""
     if not is_private():
         abort(403, "The board opens on the instructor's computer.")
 
@@ -47,7 +47,7 @@ def show() -> str:
 @pages.post("/board/<any(next, previous):direction>")
 @public
 def turn(direction: str) -> dict[str, Any]:
-    """For a clicker, which types into the board's window."""
+    """Move the reveal to another slide. A clicker does this by typing into the board's window."""
     grader = current_lesson().current
     with grader.journal.lock:
         if grader.journal.controls.revealed:
@@ -62,7 +62,7 @@ def _qr_code(address: str) -> str:
 
 
 def rows_in_view(count: int) -> set[int]:
-    """The leaders stay, and the others take turns, since nobody can scroll a projector."""
+    """The rows on the board now. The leaders stay, and the others take turns, since nobody can scroll a projector."""
     starts = range(FIXED_ROWS, max(count, FIXED_ROWS + 1), TURNING_ROWS)
     start = min(starts[int(time.time() / TURN_SECONDS) % len(starts)], max(count - TURNING_ROWS, FIXED_ROWS))
     return {*range(FIXED_ROWS), *range(start, start + TURNING_ROWS)}

@@ -14,7 +14,10 @@ class Axis:
 
     @classmethod
     def over(cls, readings: list[tuple[str, float]]) -> "Axis":
-        """Shares are drawn from 0 to 100%, so that the plot holds still as points arrive."""
+        """An axis for these values.
+
+        Shares are drawn from 0 to 100%, so that the plot does not rescale as points arrive.
+        """
         low, high = min(value for _, value in readings), max(value for _, value in readings)
         is_share = low >= 0 and high <= 1
         return cls(readings[0][0], min(low, 0), 1 if is_share else max(high, 0), is_share)

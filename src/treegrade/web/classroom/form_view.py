@@ -25,7 +25,7 @@ class Block:
 
 
 def blocks(activity: Activity, name: str) -> list[Block]:
-    """None at all if the activity is not a form."""
+    """The form's blocks. Empty if the activity is not a form."""
     if not (preview := activity.preview):
         return []
     page = preview.page(name)
@@ -56,7 +56,10 @@ def _given(activity: Activity, at: int, markdown: str) -> Markup:
 
 
 def _label(text: str) -> Markup:
-    """Only backticks and dollars ask for Markdown. In other options, a `*` or `>` means itself."""
+    """An option's label as HTML.
+
+    It is read as Markdown only if it has backticks or dollars, so that a `*` or `>` stays literal.
+    """
     return prose.text(text) if "`" in text or text.count("$") > 1 else Markup.escape(text)
 
 

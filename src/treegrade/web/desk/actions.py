@@ -38,13 +38,13 @@ def release(name: str) -> Reply:
 
 @blueprint.post("/collect")
 def collect(name: str) -> Reply:
-    """From the files that were dropped or, with none, from the exchange. Then grade."""
+    """Collect the files that were dropped or, with none, from the exchange. Then grade."""
     jobs.refuse_if_busy()
     course, options = current_course(), _flags("teams") + _values("lms")
     options += [f"--match={line.strip()}" for line in request.form.get("match", "").splitlines() if line.strip()]
     if grade_file := _keep_grade_file(name):
         options.append(f"--roster={grade_file}")
-    folder = tempfile.TemporaryDirectory(prefix="treegrade-")  # It also goes if the job never starts.
+    folder = tempfile.TemporaryDirectory(prefix="treegrade-")  # It is also removed if the job never starts.
     work = _save_work(Path(folder.name))
     if not (work or grade_file or course.has_exchange):
         raise UserError("Choose the zip that you downloaded from your LMS, or the students' notebooks.")
@@ -145,7 +145,7 @@ def _token() -> str:
 
 
 def _save(file: FileStorage, folder: Path) -> Path:
-    """Under its own name, which may say whose it is."""
+    """Save an uploaded file under its own name, which may say whose it is."""
     name = (file.filename or "").replace("\\", "/").rpartition("/")[2]
     if not name.strip(". ") or not name.isprintable() or len(name.encode()) > 250:
         raise UserError(f"A file cannot be kept under the name {name[:80]!r}. Rename it, then drop it again.")

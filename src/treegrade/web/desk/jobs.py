@@ -60,7 +60,7 @@ class Job:
             self.token, self.state = "", "done" if succeeded else "stopped" if self._is_stopping else "failed"
 
     def stop(self) -> None:
-        """Every command is safe to stop at any moment."""
+        """Stop the job. Every command is safe to stop at any moment."""
         self._is_stopping = True
         if (process := self._process) and process.poll() is None:
             with contextlib.suppress(ProcessLookupError):

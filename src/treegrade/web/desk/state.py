@@ -44,7 +44,7 @@ class AssignmentState:
 
     @property
     def mean(self) -> float | None:
-        """None during marking, when the finished work is mostly that with nothing written."""
+        """The mean score. None during marking, when the finished work is mostly that with no written answers."""
         finished = [score.marks or 0 for score in self.scores.values() if score.status == "graded"]
         return sum(finished) / len(finished) if finished and not self.waiting else None
 

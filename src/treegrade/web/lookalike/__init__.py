@@ -62,7 +62,7 @@ def find_pairs(course: Course, assignment: Assignment, everyone: list[Result]) -
 
 
 def _evidence(course: Course, assignment: Assignment, students: list[Result]) -> dict[tuple[int, int], list[Evidence]]:
-    """By the two positions in `students`."""
+    """The evidence for each pair, keyed by their two positions in `students`."""
     own_text, own_code = _instructors_text(course, assignment)
     evidence: dict[tuple[int, int], list[Evidence]] = defaultdict(list)
     for questions in _by_answer(assignment):
@@ -83,7 +83,10 @@ Shared = dict[tuple[int, int], frozenset[Shingle]]
 
 @lru_cache(maxsize=64)
 def _shared(kind: Comparer, answers: tuple[str, ...], harmless: tuple[str, ...]) -> Shared:
-    """Remembered, because the desk asks again after every mark, and the answers seldom change."""
+    """The shared passages.
+
+    They are cached, because the desk asks again after every mark, and the answers seldom change.
+    """
     return passages.shared(kind, answers, harmless, len(answers))
 
 
@@ -118,7 +121,10 @@ def _answer(student: Result, question: Question) -> str:
 
 
 def _is_wrong(student: Result, questions: list[Question]) -> bool:
-    """By the tests where they gave a mark, so that forgiving a mistake does not hide who shared it."""
+    """Whether the answer is wrong.
+
+    The tests decide where they gave a mark, so that forgiving a mistake does not hide who shared it.
+    """
     grades = (grade for question in questions if (grade := student.marks.get(question.key)))
     marks = ((grade.manual if grade.auto is None else grade.auto, grade.question.points) for grade in grades)
     return any(given is not None and given < points for given, points in marks)

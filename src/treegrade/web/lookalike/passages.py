@@ -55,7 +55,7 @@ class Comparer:
     plain: Callable[[str], str]  # What is compared of a token. Empty if it does not count.
     length: int  # Tokens in a shingle.
     least: int  # Rare shingles that a pair must share, if those are half of an answer.
-    enough: int  # And if they are not. One short line added to common code makes fewer than this.
+    enough: int  # Rare shingles that a pair must share otherwise. One short line added to common code makes fewer.
     part: Callable[[str], str] = str  # What is read of an answer.
 
     def shingles(self, answer: str) -> list[Shingle]:
@@ -87,7 +87,10 @@ def most_holders(students: int) -> int:
 def shared(
     kind: Comparer, answers: Sequence[str], harmless: Iterable[str], students: int
 ) -> dict[tuple[int, int], frozenset[Shingle]]:
-    """The rare shingles of each pair that shares enough, by positions in `answers`. None in `harmless` counts."""
+    """The rare shingles of each pair that shares enough, by positions in `answers`.
+
+    Shingles in `harmless` do not count.
+    """
     copies = Counter(answers)
     shingles = {answer: set(kind.shingles(answer)) for answer in copies}
     holders: Counter[Shingle] = Counter()

@@ -31,7 +31,7 @@ class Diagnosis(NamedTuple):
 def diagnose(
     graded: GradedNotebook, grade: Grade, rubric: Rubric, by_hand: Mapping[str, HandMarked]
 ) -> list[Diagnosis]:
-    """For an answer that is not right."""
+    """Diagnose an answer that is not right."""
     question, auto_grade = grade.question, grade.auto_grade
     own_cell = (question.answer_cells or [question.id])[-1]
     if lines := _rubric_lines(grade, rubric, by_hand.get(grade.grade_id)):
@@ -64,7 +64,7 @@ def _rubric_lines(grade: Grade, rubric: Rubric, by_hand: HandMarked | None) -> l
 
 
 def _from_notebook(graded: GradedNotebook, grade: Grade, own_cell: str) -> Diagnosis:
-    """For an ordinary test, of which only the error is known."""
+    """Diagnose an ordinary test, of which only the error is known."""
     question, (error, message) = grade.question, graded.error(grade.question)
     cause = _earlier_failure(graded.notebook.cells, question, message) if error == "NameError" else None
     if cause is not None:
@@ -89,7 +89,7 @@ def _earlier_failure(cells: list[NotebookNode], question: Question, message: str
 
 
 def _may_set(cell: NotebookNode, name: str) -> bool:
-    """By its text, since a cell with a SyntaxError cannot be parsed."""
+    """Whether the cell may set the name. It goes by the text, since a cell with a SyntaxError cannot be parsed."""
     setting = rf"\b(def|class|as|for|import\b.*)\s+{name}\b|\b{name}\b[\w, ]*=(?!=)"
     return bool(re.search(setting, "\n".join(line[:300] for line in cell.source.split("\n"))))
 

@@ -1,4 +1,7 @@
-"""Tells a real attempt at a written answer, right or wrong, from a shrug. What it doubts is left to a person."""
+"""Tells a real attempt at a written answer, right or wrong, from "no idea" or nonsense.
+
+A person decides doubtful ones.
+"""
 
 import re
 from collections import Counter
@@ -21,7 +24,7 @@ _WORD = re.compile(r"[\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff]|[^\W\d_]+")
 def real_attempts(texts: dict[str, str], prompt: str, topic: str) -> set[str]:
     """The keys of the `texts` that are real attempts. `topic` is text on the subject, such as the model answer."""
     stems = {key: _stems(_without_shrugs(text)) for key, text in texts.items()}
-    # Each wording counts once, so that nonsense does not vouch for its copies.
+    # Each wording counts once, so that copies of one nonsense answer do not make its words look common.
     used = Counter(stem for own in set(stems.values()) for stem in own)
     in_prompt, in_topic, asked = _stems(prompt), _stems(topic), normalized(prompt)
 
@@ -39,7 +42,7 @@ def real_attempts(texts: dict[str, str], prompt: str, topic: str) -> set[str]:
 
 
 def _without_shrugs(text: str) -> str:
-    """An answer may open with "I'm not sure, but" and still try."""
+    """The text without phrases such as "I'm not sure", since a real attempt may open with one."""
     return " ".join(clause for clause in _CLAUSE_END.split(text.casefold()) if not _SHRUG.search(clause))
 
 

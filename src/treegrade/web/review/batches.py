@@ -70,7 +70,10 @@ class Batches:
         return self._reply(groups, len(free)) | {"withOthers": len(taken)}
 
     def _open_elsewhere(self, left: dict[str, AnswerSummary]) -> list[str]:
-        """A claim ends when its answer is flagged, or is no longer in that marker's share."""
+        """The answers that other markers have open.
+
+        A claim ends when its answer is flagged, or is no longer in that marker's share.
+        """
         current = {INSTRUCTOR, *markers(self.context.course)}
         return [
             answer
@@ -108,7 +111,10 @@ class Batches:
         return [MaskedAnswer(answer, self.layout, self.context.mask) for answer in answers]
 
     def _choose_cards(self, free: list[Answer]) -> list[list[Card]]:
-        """Flags first, then the cards that settle most students. Enough is left for the other markers."""
+        """Choose the next cards: flagged ones first, then those that cover the most students.
+
+        Enough is left for the other markers.
+        """
         # Equal answers stand together, so that they share a card even when only some notebooks are opened.
         free.sort(key=lambda answer: (not answer.manual.flag, answer.grade.auto_grade.answer_digest))
         cards = to_cards(self._anonymous(free))

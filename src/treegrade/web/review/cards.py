@@ -85,7 +85,7 @@ class MaskedAnswer:
 
     @property
     def grouping_key(self) -> Hashable:
-        """Equal for answers that one look can settle."""
+        """A key that is equal for answers that can share one card."""
         grade = self.answer.grade
         marked = replace(self.answer.manual, given_at=None), grade.auto, grade.override, str(self.auto_grade.earlier)
         if _has_more(self.raw_text) or (not self.raw_text and grade.waiting):
@@ -94,7 +94,7 @@ class MaskedAnswer:
             return marked, normalized(self.raw_text), bool(self.raw_text), self.auto_grade.review
         verdict = self.auto_grade.error, str(self.runs), str(self.other_cells)
         if self.auto_grade.values and not self.values:
-            # Typed words. Each student has their own data, so the judge's doubt must be the same too.
+            # For typed words. Each student has their own data, so the judge's reason for review must be the same too.
             return marked, normalized(self.text), normalized(self.auto_grade.review), verdict
         # In code, case and punctuation matter, and so does what it printed and drew.
         outputs = str([(cell.printed, cell.plots) for cell in self.cells]) if self.needs_notebook else ""
@@ -112,7 +112,7 @@ class Card:
 
     @property
     def first(self) -> MaskedAnswer:
-        """It stands for them all."""
+        """The answer that is shown for the whole card."""
         return self.members[0]
 
     @property
@@ -126,7 +126,10 @@ class Card:
 
 
 def to_cards(answers: Iterable[MaskedAnswer], opened: int = MAX_OPENED) -> list[Card]:
-    """In the order of their first members. Answers past the `opened` that need their notebook are left for later."""
+    """Group answers into cards, in the order of their first members.
+
+    At most `opened` notebooks are read, and answers that need another are left for later.
+    """
     cards: dict[Hashable, Card] = {}
     for answer in answers:
         opened -= answer.needs_notebook

@@ -1,4 +1,4 @@
-"""Keeps markers apart: an answer that waits on one marker's page is not dealt to another's."""
+"""Keeps markers apart: an answer that waits on one marker's page is not given to another's."""
 
 import threading
 import time
@@ -11,8 +11,8 @@ IDLE_MINUTES = 10  # After which the answers on a page that is left open go to w
 class _OpenTab:
     marker: str
     used_at: float = 0
-    answers: list[str] = field(default_factory=list)  # In the order in which they were dealt.
-    gone: set[str] = field(default_factory=set)  # To other markers, since the page last heard.
+    answers: list[str] = field(default_factory=list)  # In the order in which the page got them.
+    gone: set[str] = field(default_factory=set)  # Answers that other markers have taken since the page last asked.
 
 
 class Claims:
@@ -39,7 +39,7 @@ class Claims:
             page.gone.difference_update(answers)
 
     def renew(self, page_id: str) -> set[str]:
-        """Returns the answers that have gone to other markers."""
+        """Keep a page's claims alive. Returns the answers that have gone to other markers."""
         with self.lock:
             page = self._pages.get(page_id, _OpenTab(""))
             gone, page.gone, page.used_at = page.gone, set(), time.monotonic()

@@ -29,7 +29,10 @@ def index() -> str:
 @blueprint.get("/<assignment>/left")
 @for_markers
 def left(assignment: str) -> dict[str, int]:
-    """The list of assignments asks for each count by itself, so it opens at once however many there are."""
+    """How many answers are left to mark.
+
+    The list of assignments fetches each count separately, so it opens at once however many there are.
+    """
     return {"left": sum(own for own, _ in Context(assignment).agenda().values())}
 
 

@@ -105,7 +105,10 @@ def edit_rubric(assignment: str, notebook: str, question: str) -> Reply:
 
 
 def _rubric_edit(context: Context) -> Callable[[Rubric], Rubric]:
-    """`was` has the text and deduction that the marker saw, so that two edits of one line cannot cross."""
+    """Read an edit of the rubric.
+
+    `was` has the text and deduction that the marker saw, so that one edit cannot overwrite another.
+    """
     position, was, user = _field("position", (int, str)), _field("was", list), context.user
     text, deduction = _field("text", str) or "", _field("deduction", NUMBER)
 
@@ -156,7 +159,7 @@ def undo(assignment: str) -> Reply:
 
 @blueprint.post("/credit")
 def credit(assignment: str) -> Reply:
-    """Without `questions`, only a preview."""
+    """Credit every attempt at the `questions`. Without them, it only returns a preview."""
     context, chosen = Context(assignment), _field("questions", list)
     plans = plan(context)
     if chosen is None:
