@@ -22,28 +22,52 @@ from typing import Any
 _GRADING = "NBGRADER_EXECUTION" in os.environ or "NBGRADER_EXECUTION" in globals()
 _SHELL = None if _GRADING or "get_ipython" not in globals() else globals()["get_ipython"]()
 _SUIT_EVERY_NAME: set[str] = globals().get("_SUIT_EVERY_NAME", set())  # Answers that need no redoing.
+_FAILED_RUNS: set[int] = globals().get("_FAILED_RUNS", set())  # Places in the history of cells that were run.
 
-# The first pattern that fits "ErrorType: message" gives the advice.
+# The first pattern that fits "ErrorType in `line`: message" gives the advice.
 _ADVICE = {
     "name '(true|false|none)' is not": "Python spells True, False and None with a capital.",
+    "name '(numpy|log2?|sqrt|mean|unique)' is not": "NumPy's functions begin with `np.`, as in `np.log2(8)`.",
+    "name 'get_(depth|n_leaves)' is not": "Put the name of your fitted tree and a dot before it.",
     "^NameError": "Check its spelling, put quotes round it if it is a word, or first run the cell that sets it.",
-    "^(Indentation|Tab)Error": "Indent the lines inside a `def`, `if` or `for` by four spaces, and no others.",
+    "^(Indentation|Tab)Error|outside function": "Indent by four more spaces inside each `def`, `if` or `for`.",
+    "invalid (non-printable )?character": "Retype it with plain keys: straight quotes, `-`, `*`, and `**` for a power.",
+    "^SyntaxError.*`else if ": "Python writes `else if` as `elif`.",
+    "^SyntaxError.*\\d ?%( *#.*)?`": "Leave out the % sign, and give a share: 0.5 for 50%.",
+    "^SyntaxError.*forgot a comma": "Look there for a missing comma, quote or `*`, or for words that stand for code.",
     "^SyntaxError": "Look there for a missing bracket, quote, comma or colon.",
     "^(ModuleNotFound|Import)Error": "The set-up cell loads all that you need, so you can delete that import.",
     "^(KeyboardInterrupt|RecursionError)": "Look for a loop, or a function calling itself, that cannot end.",
     "NoneType.*(append|item assignment)": "Start from an empty list `[]` or dict `{}` in place of None.",
     "NoneType": "Something is still None: fill in the answers above, and end each function with `return`.",
+    "\\b(and|or|not)\\b.*`: The truth value": "On arrays, write `(a) & (b)` for and, `(a) | (b)` for or, `~a` for not.",
     "truth value of": "That is a whole array where one value is needed. Pick one, or count them with `.sum()`.",
+    "'(function|method|builtin_function_or_method)'": "A function there has not been called. Put brackets after it.",
+    "'dict' object has no": 'That is a dict. Reach an entry with square brackets, as in `table["key"]`.',
+    "'list' object has no": "That is a plain list. Use a NumPy function, such as `np.mean(scores)`.",
+    "list assignment index": "A list grows with `.append`. To store by key, start from a dict, `{}`.",
+    "append\\(\\) takes": "Put the values in one list, as in `.append([a, b])`.",
+    "'tuple' and": "That is several things in one. Give each its own name, as in `a, b = ...`.",
+    "values to unpack": "Put one name before the `=` for each thing that comes back.",
+    "arrays can be converted to Python": "That function takes one number. Use NumPy's, such as `np.log2`, on an array.",
+    "concatenate.*integer scalar": "Put the arrays in one list, as in `np.concatenate([a, b])`.",
+    "be broadcast|boolean index did|match length": "Two lengths differ. Print the `len` of each to see which is wrong.",
     "'numpy.ndarray' object has no": "That is a NumPy array, not a list or a pandas Series. Use a NumPy function.",
+    "'(numpy.ndarray|list|dict|Series)' object is not callable": "That is no function: drop the round brackets.",
     "object is not callable": "Put `*` before a bracket to multiply, and give no variable the name of a function.",
     "bitwise_xor|for \\^": "Python writes a power as `**`.",
     "^NotFittedError|has no attribute '\\w+_'": "Call `.fit` on the model first.",
+    "^AttributeError": "Check the spelling after the dot, and how the question writes it.",
+    "Unknown label type": "Check that y holds the labels. To predict a quantity, use a regressor.",
+    "convert string to float": "That needs numbers, and got words. Use the data that the question names.",
     "Expected a? ?2": "Give a table of rows, even for one value: put each row in its own brackets, as in [[40]].",
     "is expecting|feature names should match": "Predict with the same columns that you fitted on.",
     "inconsistent numbers of samples|Number of labels": "Pair each X with its own y.",
     "^InvalidParameterError|fits failed": "Give each setting a value that the question lists.",
     "unexpected keyword argument": "Check the spelling of that setting.",
     "required positional argument": "Give it every argument that the question shows, with commas between.",
+    "too many positional|takes \\d+ positional": "Name each setting, as in `cv=...`, or put `**` before a dict.",
+    "multiple values for": "That setting is given twice. Remove one.",
     "^KeyError": "Nothing has that name. Check its spelling and capitals.",
     "^IndexError": "Positions count from 0, and stop one short of the length.",
     "": "Correct that, and run the cell again.",
@@ -72,17 +96,39 @@ def _explain(error: BaseException) -> str:
     kind, line = type(error).__name__.replace("_IncompleteInput", "Syntax"), _students_line(error)
     if message and (kind in ("Slip", "UsageError") or kind == "AssertionError" and not line):
         return " ".join(str(error).split())
-    advice = next(text for pattern, text in _ADVICE.items() if re.search(pattern, f"{kind}: {message}"))
-    message = re.split(r"\. (?:Use a\.|Call 'fit')", message)[0][:200].rstrip(".: ")
-    return f"{kind}{line and f' in `{line[:80]}`'}{message and f': {message}'}. {advice}"
+    if kind == "NameError" and not line:
+        return f"{kind}: {message}. Run the cells above this one first, from the top."
+    advice = next(text for pattern, text in _ADVICE.items() if re.search(pattern, f"{kind} in `{line}`: {message}"))
+    message = re.split(r"\. (?:Use a\.|Call 'fit'|Maybe you|Perhaps you)", message)[0][:200].rstrip(".:? ")
+    line = line if len(line) <= 80 else f"{line[:77]}..."
+    return f"{kind}{line and f' in `{line}`'}{message and f': {message}'}. {advice}"
 
 
 def _show_error(shell: Any, kind: type, error: BaseException, frames: Any, tb_offset: Any = None) -> None:
     """The error keeps its type in the saved notebook, and `%tb` still shows all of it."""
+    global _last_shown
     sys.last_type, sys.last_value, sys.last_traceback = kind, error, frames
+    _last_shown = error
+    _FAILED_RUNS.add(len(shell.history_manager.input_hist_raw) - 1)
     if pyplot := sys.modules.get("matplotlib.pyplot"):
         pyplot.close("all")  # Or a half-drawn figure would follow the message.
     shell._showtraceback(kind, error, [_explain(error)])
+
+
+def _show_syntax_error(*args: Any, **options: Any) -> None:
+    """IPython keeps some syntax errors from `_show_error`. One that comes a second time was asked for with `%tb`."""
+    if sys.last_value is globals().get("_last_shown"):
+        type(_SHELL).showsyntaxerror(_SHELL, *args, **options)
+    else:
+        _show_error(_SHELL, sys.last_type, sys.last_value, sys.last_traceback)
+
+
+def _cell_failed(variable: str) -> bool:
+    """Whether the student's last try at setting this answer ended in an error, which may have left an older value."""
+    sets_it = re.compile(rf"(^|;)[ \t]*(def +{variable}\b|([\w ,=]*[ ,=])?{variable}(,[\w ,]+)? *=(?!=))", re.M)
+    history = _SHELL.history_manager.input_hist_raw if _SHELL else []
+    tries = [place for place, cell in enumerate(history) if not cell.startswith("# @title") and sets_it.search(cell)]
+    return bool(tries) and tries[-1] in _FAILED_RUNS
 
 
 def _fold(name: object) -> str:
@@ -131,6 +177,7 @@ def start_set_up(title: str, own_data: bool = True) -> None:
     _title, _own_data = title, own_data
     if _SHELL:
         _SHELL.set_custom_exc((Exception, KeyboardInterrupt), _show_error)
+        _SHELL.showsyntaxerror = _show_syntax_error
         warnings.filterwarnings("ignore", ".*perhaps you missed a comma")  # The error that follows says it better.
     if not _GRADING and not _fold(globals().get("NAME") or ""):
         raise Slip("Type your name between the quotes in the cell above, run that cell, then run this one again.")
@@ -210,6 +257,8 @@ def _expect_numbers(subject: str, value: Any, count: int, whole: bool = False) -
         raise Slip(f"{subject} should be {wanted}, but is two. Python needs a decimal point, not a comma.")
     if len(members) != count:
         raise Slip(f"{subject} should be {wanted}, but holds {len(members)}. Print it to see what went in.")
+    if count == 1 and isinstance(value, (list, tuple, dict)):
+        raise Slip(f"{subject} should be {wanted} on its own. Leave out the brackets round it.")
     if count > 1:
         for member in members:
             _expect_numbers(f"An entry of {subject}", member, 1, whole)
@@ -240,6 +289,13 @@ def expect_keys(variable: str, keys: Any, count: int = 1) -> None:
         _expect_numbers(f"`{variable}[{key!r}]`", table[key], count)
 
 
+def expect_different(scores: Any) -> None:
+    """For a self-check: the scores from a loop over a setting must not all be the same."""
+    first, *others = _members(scores)
+    if all(score == first for score in others):
+        raise Slip("Every score is the same. Inside the loop, give each new model the loop's value as its setting.")
+
+
 def check_names(names: Any, known: Any, among: str) -> None:
     """Each of these names must be spelt just as one of the known ones."""
     spellings = {_fold(each): each for each in known}
@@ -247,6 +303,8 @@ def check_names(names: Any, known: Any, among: str) -> None:
         if not isinstance(typed, str):
             raise Slip(f"Give each of {among} by its name in quotes, in one flat list. `{_brief(typed)}` is no name.")
         if typed not in spellings.values():
+            if sum(each in typed for each in known) > 1:
+                raise Slip(f'"{typed}" runs names together. Give each its own quotes, with commas between them.')
             alike = difflib.get_close_matches(_fold(typed), spellings, 2, 0.8)
             if _fold(typed) in spellings or len(alike) == 1:
                 raise Slip(f'"{typed}" is not among {among}. Did you mean "{spellings[alike[0]]}"?')
@@ -293,6 +351,8 @@ def _obstacle(variables: tuple[str, ...]) -> str:
             f'NAME has changed, but your data is still that of "{SET_UP_FOR}". '
             "Put that name back, or run the set-up cell again and redo your answers."
         )
+    if failed := [*filter(_cell_failed, variables)]:
+        return f"The cell that sets `{failed[0]}` stopped with an error. Correct that cell, run it, then run this one."
     empty = [f"`{variable}`" for variable in variables if is_empty(variable)]
     return f"Still empty: {', '.join(empty)}. Fill in the answer cell, run it, then run this one." if empty else ""
 
@@ -333,7 +393,10 @@ def list_empty_questions(questions: dict[str, list[str]] | None = None, written:
     if questions is None:
         print("In the students' copy, this lists the questions that are still empty.")
     elif answered():
-        empty = {title: [*filter(is_empty, variables)] for title, variables in questions.items()}
+        empty = {
+            title: [variable for variable in variables if is_empty(variable) or _cell_failed(variable)]
+            for title, variables in questions.items()
+        }
         lines = [f"  {title}  ({', '.join(variables)})" for title, variables in empty.items() if variables]
         print("Still empty, or not yet run:" if lines else "Every code answer is filled in.", *lines, sep="\n")
         every = [variable for variables in questions.values() for variable in variables]

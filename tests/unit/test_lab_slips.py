@@ -7,7 +7,7 @@ from support import REPOSITORY
 from unit.student_kernel import StudentKernel, cells_of
 
 LABS = ["tuning", "grow_a_tree", "iris_regions", "mushrooms"]
-TABLE = "depth_scores = {depth: 0.7 for depth in DEPTHS}\n"
+TABLE = "depth_scores = {depth: 0.7 + depth / 100 for depth in DEPTHS}\n"
 TREE = "tree = DecisionTreeClassifier(max_depth=2).fit(X_train, y_train)\n"
 NODE = "node_threshold, node_gini, node_samples, true_child, node_class = 1, 0.5, 9, 3, 'setosa'\n"
 SPECIES = "species_a = species_b = 'setosa'; path_b = [0, 1]\n"
@@ -21,6 +21,12 @@ SLIPS = {
         ("depth_scores", "depth_scores = {depth: np.ones(5) for depth in DEPTHS}", "their `.mean()`"),
         ("depth_scores", "depth_scores = {depth: np.ones(5).mean for depth in DEPTHS}", "brackets after its name"),
         ("depth_scores", "depth_scores = None\ndepth_scores[2] = 0.7", "in place of None"),
+        ("depth_scores", "depth_scores = []\ndepth_scores[2] = 0.7", "start from a dict"),
+        ("depth_scores", "depth_scores = {}\ndepth_scores.append(0.7)", "square brackets"),
+        ("depth_scores", "depth_scores = {depth: 0.7 for depth in DEPTHS}", "Every score is the same"),
+        ("depth_scores", "cross_val_score(unlimited, X_train, y_train, folds)", "Name each setting"),
+        ("final", "DecisionTreeClassifier({'max_depth': 5})", "`**` before a dict"),
+        ("final", "DecisionTreeClassifier(**{'random_state': 0}, random_state=0)", "given twice"),
         ("depth_scores", TABLE, "Now set `best_depth`"),
         ("depth_scores", TABLE + "best_depth = max(depth_scores.values())", "not to its accuracy"),
         ("depth_scores", TABLE + "best_depth = '5'", "Leave out the quotes"),
@@ -52,6 +58,10 @@ SLIPS = {
         ("sweep", "train_scores = None\ntrain_scores.append(1)", "in place of None"),
         ("sweep", "train_scores = valid_scores = [0.9] * 20", "a list of 10 numbers, but holds 20"),
         ("sweep", "train_scores = valid_scores = 0.9", "a list of 10 numbers"),
+        ("sweep", "train_scores, valid_scores = [1] * 10, [0.7] * 10", "Every score is the same"),
+        ("root_threshold", "sklearn_tree.tree_", "has not been called"),
+        ("grow", "X_train[not y_train]", "`~a` for not"),
+        ("willow", "DecisionTreeClassifier().fit(years, heights)", "use a regressor"),
         ("best_depth", "best_depth = 0.84", "not to an accuracy"),
         ("my_plants", "sklearn_tree(with_plants([(5, 95, 0)]))", "every argument"),
         ("my_plants", "with_plants((5, 95, 0))", "a list of (east, north, label)"),
@@ -89,6 +99,8 @@ SLIPS = {
         ("clash", "clash = X_train[0]", "two numbers"),
         ("sepals", "sepal_means = {3: [0.7] * 30, 10: [0.7] * 30}", "one number, but holds 30"),
         ("sepals", "X_train, sepal_means = X_train[:, SEPALS], {3: 0.7, 10: 0.7}", "has replaced `X_train`"),
+        ("sepals", "a, b = train_test_split(X, y)", "one name before the `=` for each"),
+        ("sepals", "[0.7, 0.8].mean()", "`np.mean(scores)`"),
         ("verdict", "overfits = 'yes'", "petals, sepals, both, neither"),
     ],
     "mushrooms": [
@@ -98,6 +110,11 @@ SLIPS = {
         ("rules", TREE + "rules = tree", "the text that `export_text` returns"),
         ("rules", "rules, left_values = 'class: 1', [0, 1, 2, 3]", "the words themselves"),
         ("importances", TREE + "importances = tree.feature_importances_", "Label each importance"),
+        ("importances", TREE + "tree.feature_importances_()", "drop the round brackets"),
+        ("importances", TREE + "tree.feature_importances", "spelling after the dot"),
+        ("full_tree", "full_depth = get_depth()", "your fitted tree and a dot"),
+        ("full_tree", "DecisionTreeClassifier().fit(specimens, y)", "needs numbers"),
+        ("saved_model", "missed = (y_test == 0) and (y_test == 1)", "`(a) & (b)`"),
         ("onehot", "onehot_top, onehot_share = 27, 0.6", "is a position"),
         ("onehot", "onehot_top, onehot_share = 'odor', 0.6", "one column of `X_onehot`"),
         ("cross_validation", "cv_scores = [np.ones(5)] * 7", "their `.mean()`"),

@@ -50,6 +50,7 @@ def test_a_blank_notebook_says_what_to_do_at_every_step(kernel, assignment):
 
 
 GINI = "def gini(labels):\n    "
+SAME_SCORES = "results = pd.DataFrame(dict(max_depth=DEPTHS, train_accuracy=0.9, test_accuracy=0.8))"
 SLIPS = {
     "terrible_tree": [
         ('try_tree(["sensor_A"])', "", 'Did you mean "sensor_a"?'),
@@ -61,6 +62,8 @@ SLIPS = {
         ('try_tree(["sensor_a"], {"max_dept": 3})', "", 'Did you mean "max_depth"?'),
         ('try_tree(["sensor_a"], {"max_depth", 3})', "", "with a colon"),
         ('try_tree("sensor_a", "sensor_b")', "", "in one list"),
+        ('try_tree(["sensor_a"], max_depth=3)', "", "settings in a dict"),
+        ('try_tree(["sensor_a" "sensor_b"])', "", "with commas between"),
         ('X_train["Sensor_a"]', "", "Check its spelling and capitals."),
         ('terrible_columns, terrible_settings = ["Sensor_b"], {}', "terrible_test", 'Did you mean "sensor_b"?'),
         ('culprits = ["sensor_a", "sensor_a"]', "culprits_test", 'holds "sensor_a" twice'),
@@ -74,6 +77,18 @@ SLIPS = {
         ("crate_gini = 0,62", "crate_gini_test", "decimal point"),
         ("crate_gini = 2(0.3)", "", "Put `*` before a bracket"),
         ("def mse(values)\n    return 0", "", "SyntaxError in `def mse(values)`"),
+        ("majority_share = 69%  # a number", "", "Leave out the % sign"),
+        ("majority_share = [9 / 13]", "majority_test", "Leave out the brackets"),
+        ("crate_gini = 1 - 0.5²", "", "`**` for a power"),
+        ("crate_entropy = -(0.5 np.log2(0.5))", "", "missing comma, quote or `*`"),
+        ("crate_entropy = log2(0.5)", "", "begin with `np.`"),
+        ("import math; math.log2(np.ones(2))", "", "such as `np.log2`"),
+        ("np.unique(crate, return_counts=True) / 2", "", "its own name"),
+        ("np.concatenate(grades, grades)", "", "in one list"),
+        ("grades + grades[:2]", "", "Two lengths differ"),
+        ("grades - grades.mean", "", "has not been called"),
+        ("def mse(values):\n    error = 0\nreturn error", "", "Indent by four"),
+        ("def mse(values):\n    error = 0\n  return error", "", "Indent by four"),
         (GINI + "pass  # YOUR CODE HERE", "gini_test", "Still empty: `gini`."),
         (GINI + "share = 0.5", "gini_test", "End the function with `return`"),
         (GINI + "return 0.5", "gini_test", "gives 0.5, but should give 0.62."),
@@ -88,6 +103,10 @@ SLIPS = {
         ("DecisionTreeClassifier().score(X_test, y_test)", "", "Call `.fit`"),
         ("DecisionTreeClassifier().fit(X_train, y_test)", "", "Pair each X with its own y."),
         ("ship_depth, last_helpful_depth = pd.Series([2, 3]), 2", "ship_test", "Set ship_depth to one number"),
+        ("overfit_tree = “B”", "", "straight quotes"),
+        ("if True:\n    pass\nelse if False:\n    pass", "", "`elif`"),
+        ("[].append(1, 0.8, 0.8)", "", "in one list"),
+        (SAME_SCORES, "results_test", "Every score is the same"),
         ('show_rules("D")', "", "one letter in quotes"),
     ],
 }
@@ -105,6 +124,26 @@ def test_an_error_keeps_its_type_and_its_traceback(kernel):
     kernel.open("exit_ticket", "Ada").type("{}['missing']")
     assert (kernel.errors, kernel.stopped) == (["KeyError"], True)
     assert "Traceback" in kernel.type("%tb")
+
+
+def test_a_syntax_error_keeps_its_full_report(kernel):
+    assert "\n" not in kernel.open("exit_ticket", "Ada").type("return 1")
+    assert "^" in kernel.type("%tb")
+
+
+@pytest.mark.parametrize("slip", ["purpose = B", "purpose = 'B", "if True:\n    purpose = 'B'\n  pass"])
+def test_an_answer_whose_cell_failed_does_not_pass_on_its_older_value(kernel, slip):
+    assert kernel.open("exit_ticket", "Ada").check("purpose = 'A'", "purpose_test") == "The form is right."
+    kernel.type(slip)
+    assert kernel.run("purpose_test").startswith("The cell that sets `purpose` stopped with an error.")
+    assert "(purpose)" in kernel.run("still_empty")
+    kernel.type("purpose = 'B'")
+    kernel.type("print(purpose, missing)")
+    assert kernel.run("purpose_test") == "The form is right."
+
+
+def test_a_picture_run_too_early_points_to_the_cells_above(kernel):
+    assert kernel.open("iris_regions", "Ada").run("show_depth_1").endswith("above this one first, from the top.")
 
 
 def test_a_changed_name_is_noticed_until_the_answers_are_redone_even_after_a_restart(kernel):
