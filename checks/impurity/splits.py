@@ -158,9 +158,12 @@ def _unless_blocked(check: Callable[[Functions], None], functions: Functions, ea
     try:
         check(functions)
     except Mistake as mistake:
+        crash = mistake if isinstance(mistake, Crash) else None
+        # Trying the earlier functions again would take the whole time limit each.
+        for name in (name for name in earlier if crash and timed_out(crash) and name in crash.endless):
+            review_if_caused_by(mistake, name)
         if mistake.name == NOT_ANSWERED or timed_out(mistake):
             raise
-        crash = mistake if isinstance(mistake, Crash) else None
         broken = [name for name in earlier if _is_useless(functions, name, bool(crash))]
         container = crash and wrong_container(crash, adapted)
         if crash and container in (NEEDS_A_LIST, NEEDS_PANDAS) and any(map(crash.may_come_from, broken)):

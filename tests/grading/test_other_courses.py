@@ -54,10 +54,11 @@ def test_the_files_that_were_given_do_not_count_against_the_limit(tmp_path):
 
 
 def test_a_visible_tests_reason_for_partial_credit_reaches_the_student(tmp_path):
-    test = check("half", 2, "print(f'Half marks: {total} has no unit')\nprint(extra)\n1")
+    test = check("half", 2, "print(f'Half marks: {total} is of type {type(total).__name__}')\nprint(seen)\n1")
     room = Classroom(tmp_path).create([*homework(), test])
-    room.hand_in("ann", room.solved().add("extra = 'a hidden ' + 'secret'"))
-    assert room.grade()["ann"].marks["hw", "half"].auto_grade.hint == "Half marks: 6 has no unit"
+    spy = "seen = []\ndef double(x):\n    seen.append(x)\n    return 2 * x"  # The hidden test calls it with 0.3.
+    room.hand_in("ann", room.solved().set("double", spy))
+    assert room.grade()["ann"].marks["hw", "half"].auto_grade.hint == "Half marks: 6 is of type int\n\n[2]"
 
 
 def test_a_link_to_the_solution_earns_nothing_through_nbgrader(room):

@@ -1,5 +1,7 @@
 """A submission holds the run that the student saved. Where ours differs, the fault may be ours."""
 
+import shutil
+
 import pytest
 from support import DOUBLE, TOTAL, Classroom, answer, check, homework, locked
 
@@ -64,6 +66,7 @@ def test_what_is_common_on_a_students_machine_works_with_no_saved_run(sums, sour
         (f"import only_on_their_machine\n{TOTAL}", ""),
         (f"import os\nos.chdir('/Users/ann/week 3')\n{TOTAL}", ""),
         (f"input('Press Enter')\n{TOTAL}", ""),
+        (f"%%time\nimport only_on_their_machine\n{TOTAL}", "Wall time: 1 ms"),
         ("total = int(input('Total? '))", "Total?  6\n"),
         (f"import time\ntime.sleep(1.6)\n{TOTAL}", ""),
     ],
@@ -126,6 +129,29 @@ def test_work_is_judged_on_the_data_that_the_student_saw(named, name, setup, gre
     assert (found.auto_grades["length_test"].marks, found.name) == (1, judged_as)
 
 
+def test_a_call_of_their_own_shows_that_the_answer_worked_for_them(sums):
+    work = ran(sums.solved().set("double", "def double(x):\n    return two * x").add("double(5)", after="double"))
+    work.cells[work.at("double_test")]["execution_count"] = None
+    [run] = record(sums, work).auto_grades["double_test"].runs
+    assert run["source"] == "double(5)" and "NameError" in run["ours"]
+
+
+@pytest.mark.parametrize(("shown", "marks"), [("6\n", 2), ("NameError", 0)])
+def test_a_silent_cell_saved_by_colab_ran_if_a_later_one_used_it(sums, shown, marks):
+    work = sums.solved().set("total", f"import only_on_their_machine\n{TOTAL}").add("print(total)", after="total")
+    for each in ran(work, **{work.cells[work.at("total") + 1]["id"]: shown}).cells:
+        each["execution_count"] = None
+    assert record(sums, work).auto_grades["total_test"].marks == marks
+
+
+def test_a_word_in_a_long_set_up_cell_ties_no_answer_to_a_variable(tmp_path):
+    cells = homework()
+    cells[1] = locked("setup", f"import math\nADVICE = 'Try again. {' ' * 20_000}'")
+    room = Classroom(tmp_path).create(cells)
+    work = room.solved().add("again = open('/Users/ann/other.txt')").set("total", "total = math.e")
+    assert record(room, ran(work, total_test="AssertionError")).auto_grades["total_test"].marks == 0
+
+
 def test_a_name_that_cannot_be_known_costs_nothing_unseen(named):
     work = named.blank().set("name", "NAME = input()").set("length", "length = 6")
     assert record(named, work).auto_grades["length_test"].marks is None
@@ -138,6 +164,14 @@ def test_empty_and_foreign_names_are_told_to_the_instructor(named, tmp_path):
     remarks = name_remarks(named.course, named.assignment, list(named.results().values()))
     assert (remarks.empty, remarks.foreign) == (["bcole"], {"cdunn": "Petra Lastyear"})
     assert "empty name: bcole" in said and 'cdunn ("Petra Lastyear")' in said
+
+
+def test_an_id_in_place_of_a_name_makes_no_name_foreign(named, tmp_path):
+    room = Classroom(shutil.copytree(named.root, tmp_path / "course", ignore=shutil.ignore_patterns("submitted")))
+    (folder := tmp_path / "inbox/mquill").mkdir(parents=True)
+    (folder / "hw.ipynb").write_bytes(room.blank().set("name", "NAME = 'Mara Quill'").encode())
+    room.run("collect", "ps", folder.parent)
+    assert "Mara Quill" not in room.run("grade")
 
 
 @pytest.mark.parametrize(
@@ -157,6 +191,7 @@ def test_names_that_are_anothers(typed):
     [
         ("def double(x)\n    return 2 * x", "Stops with SyntaxError", "line 1"),
         (f"import nowhere\n{DOUBLE}", "Stops with ModuleNotFoundError", "`nowhere`"),
+        (f"%%capture\nimport nowhere\n{DOUBLE}", "Stops with ModuleNotFoundError", "`nowhere`"),
         (f"while True: pass\n{DOUBLE}", "Never finishes", "loop"),
     ],
 )
@@ -185,6 +220,8 @@ def test_a_test_that_echoes_an_earlier_one_points_to_it(tmp_path):
         "class Any:\n    def __eq__(self, other):\n        return True\ntotal = Any()",
         "total = type('T', (), {'__eq__': lambda *both: True})()",
         "from unittest.mock import ANY\ntotal = ANY",
+        "from unittest import mock as m\ntotal = m.ANY",
+        "class Any(int):\n    __eq__ = lambda *both: 1 == 1\ntotal = Any()",
     ],
 )
 def test_an_always_equal_object_goes_to_review(sums, source):

@@ -75,6 +75,14 @@ def test_an_early_slip_never_costs_a_later_function(cell):
             assert verdict.credit == 1 or "by eye" in verdict.review, (answer.mistake, later, verdict)
 
 
+def test_an_endless_gini_is_charged_once():
+    judge = LAB.judge("Ada", LAB.solve("Ada"))
+    judge.ask = lambda variable, call: {"error": "CellTimeoutError", "message": ""}
+    assert judge.judge(LAB.tests["split_impurity_test"]).mistake == "Never finishes"
+    assert judge.judge(LAB.tests["gini_test"]).mistake == "Never finishes"
+    assert "because `gini`" in judge.judge(LAB.tests["split_impurity_test"]).review
+
+
 def test_constant_functions_earn_nothing():
     variables = LAB.solve("Ada") | dict.fromkeys(CHAIN, lambda *args: 0.0)
     assert not any(LAB.mark("Ada", variables, f"{name}_test").credit for name in CHAIN)

@@ -64,6 +64,7 @@ class Judge:
         self.name: Any = ""
         self.values: dict[str, str] = {}
         self.facts: dict[str, Any] = {}
+        self._endless: frozenset[str] = frozenset()
         self._setup: SimpleNamespace | None = None
         self._limit = TimeLimit(SECONDS)
 
@@ -140,6 +141,7 @@ class Judge:
             case {"error": str(error), "message": str(message)}:
                 found = crash(f"`{variable}`", error, message, self.own_text)
                 found.functions = tuple(str(reply.get("functions", ""))[:1000].split())
+                found.endless = self._endless = self._endless | ({variable} if error == "CellTimeoutError" else set())
                 raise found
         raise _unreadable(variable, "too_large" in reply)
 

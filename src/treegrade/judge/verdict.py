@@ -34,6 +34,7 @@ class Crash(Mistake):
     error = ""  # The error's class name.
     message = ""  # It may quote a hidden input, so it is never for the student.
     functions: tuple[str, ...] = ()  # The student's functions that were running, outermost first.
+    endless: frozenset[str] = frozenset()  # Their functions that have run out of time so far, in any test.
 
     @property
     def details(self) -> str:

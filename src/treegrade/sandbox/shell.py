@@ -5,6 +5,7 @@ import builtins
 import contextlib
 import json
 import os
+import re
 import subprocess
 import sys
 from types import CodeType
@@ -38,7 +39,7 @@ class Shell(ZMQInteractiveShell):
         self.role, self.step, self.stop, self.saved, self.skipped = role, 0, stop, saved, []
         self.outbox.start_cell(testing=role == "test")
         before = adapt.random_state()
-        result = self.run_cell(source, store_history=True)
+        result = self.run_cell(_unwrapped(source) if role == "student" else source, store_history=True)
         self.role = "test" if role == "test" else "student"  # The judge calls the student's functions next.
         reply = {"skipped": self.skipped, "random": adapt.random_state() != before}
         error = result.error_before_exec or result.error_in_exec
@@ -114,6 +115,11 @@ class Shell(ZMQInteractiveShell):
     def _tee(self, channel: str) -> Any:
         """Do nothing. IPython's own version keeps a copy of everything printed."""
         return contextlib.nullcontext()
+
+
+def _unwrapped(source: str) -> str:
+    """`%%time` and `%%capture` hide a cell's statements and its error. `pass` keeps the numbers of lines and steps."""
+    return re.sub(r"\A(\s*)%%(time|capture)[ \t]*$", r"\1pass", source, count=1, flags=re.MULTILINE)
 
 
 def _public(kind: type) -> type:

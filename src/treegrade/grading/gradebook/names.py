@@ -67,9 +67,14 @@ def _foreign(worked: list[Result]) -> list[Result]:
     Without a roster, they are compared with the ids, and only if most ids are made from names.
     """
     typed = [result for result in worked if result.typed_name]
-    odd = [result for result in typed if not is_own(result.typed_name, result.full_name, result.student)]
-    unlisted, odd_unlisted = (sum(not result.full_name for result in group) for group in (typed, odd))
-    return [result for result in odd if result.full_name or 2 * odd_unlisted <= unlisted]
+    odd = [result for result in typed if not is_own(result.typed_name, _listed_name(result), result.student)]
+    unlisted, odd_unlisted = (sum(not _listed_name(result) for result in group) for group in (typed, odd))
+    return [result for result in odd if _listed_name(result) or 2 * odd_unlisted <= unlisted]
+
+
+def _listed_name(result: Result) -> str:
+    """Work that was collected without a roster has its id for a name."""
+    return "" if result.full_name.casefold() == result.student.casefold() else result.full_name
 
 
 def is_own(typed: str, full_name: str, student: str) -> bool:

@@ -59,7 +59,8 @@ def differences(master: Master, cells: list[NotebookNode]) -> Iterator[tuple[Not
         saved, ours = cell_metadata(cell).get("saved"), cell_metadata(cell).get("ours")
         if not (saved and ours):
             continue
-        if failure := _failure_here_alone(master, cell, saved, statements, is_last=cell is cells[-1]):
+        failure = _failure_here_alone(master, cell, saved, statements, is_last=cell is cells[-1])
+        if failure := failure or _same_crash(cell, saved, cells[-1], wanted):
             yield cell, failure
         elif is_repeatable and _shows(master, cell, makers, wanted) and _printed_otherwise(saved, ours):
             yield cell, None
@@ -79,6 +80,20 @@ def _failure_here_alone(
             ):
                 return failure
         elif is_last or needed.intersection(lost):
+            return failure
+    return None
+
+
+def _same_crash(cell: NotebookNode, saved: CellRun, test: NotebookNode, wanted: set[str]) -> Failure | None:
+    """The student tried the answer themselves, and did not get the error that it gives in our test."""
+    if saved["error"] or is_test(cell):
+        return None
+    about = cell_metadata(test)
+    # The judge is told only the start of a message.
+    crashes = {(each["error"], each["message"][:100]) for each in about.get("crashes", about.get("failures", []))}
+    for failure in cell_metadata(cell).get("failures", []):
+        is_about_answer = not wanted.isdisjoint(causes.unfinished(cell, failure)[0].uses)
+        if is_about_answer and (failure["error"], failure["message"][:100]) in crashes:
             return failure
     return None
 

@@ -15,9 +15,9 @@ from treegrade.grading.course.environment import launcher_for
 from treegrade.grading.course.folder import CONFIG
 from treegrade.grading.course.master import SETUP_CELL, grade_id, is_drawing, is_fixed, is_test
 from treegrade.grading.course.settings import Sandbox
-from treegrade.grading.marking import causes, compare_runs, flow, forgery
+from treegrade.grading.marking import causes, compare_runs, flow, forgery, hide
 from treegrade.grading.marking.marks import read_record
-from treegrade.grading.marking.outputs import OutputLimit, picture_outputs, verdict_outputs
+from treegrade.grading.marking.outputs import OutputLimit, picture_outputs, printed_reason, verdict_outputs
 from treegrade.grading.repair.metadata import cell_metadata, notebook_metadata
 from treegrade.grading.repair.rebuild import note_pictures
 from treegrade.grading.repair.saved import summary
@@ -60,7 +60,25 @@ class RunNotebook(Execute):
             return super().preprocess(nb, resources, km)
         self.master = assignment.masters[resources["nbgrader"]["notebook"]]
         nb, resources["written"] = self._best_run(nb, as_saved, greeted if self.master.judged else [], resources)
+        self._note_reasons(nb, resources)
         return nb, resources
+
+    def _note_reasons(self, nb: NotebookNode, resources: Any) -> None:
+        """Keep what tests printed about partial credit. If that could quote a hidden test, run again without those."""
+        tests = ((at, cell) for at, cell in enumerate(nb.cells) if is_test(cell))
+        printing = {grade_id(c): at for at, c in tests if grade_id(c) not in self.master.judged and printed_reason(c)}
+        grades = read_record(self.master, nb).auto_grades if printing else {}
+        partly = [at for name, at in printing.items() if 0 < (grades[name].marks or 0) < (grades[name].points or 0)]
+        if not partly:
+            return
+        assignment, safe = resources["assignment"], nb
+        if partly[-1] >= (exposed := hide.first_exposed(assignment, self.master.name, nb.cells, ours=True)):
+            # An earlier notebook may have left a hidden test in a file.
+            files = resources["files"] if exposed else assignment.files
+            visible = hide.without_hidden_tests(self.master, nb, partly[-1])
+            safe, _ = self._run_notebook(visible, notebook_metadata(nb)["name"] or None, {**resources, "files": files})
+        for at in partly:
+            cell_metadata(nb.cells[at])["reason"] = printed_reason(safe.cells[at])
 
     def _best_run(
         self, nb: NotebookNode, as_saved: list[NotebookNode], greeted: list[str], resources: Any

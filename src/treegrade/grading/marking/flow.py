@@ -8,6 +8,7 @@ from functools import lru_cache
 
 from treegrade.grading.repair import names
 
+MAX_SOURCE = 5 * names.MAX_SOURCE  # A set-up cell with its helpers pasted in is long.
 _DEFINED = re.compile(
     r"^(?:def|class|import|from \S+ import) +(\w+)|^(\w+(?:[ \t]*,[ \t]*\w+)*)[ \t]*=|\bas (\w+)", re.MULTILINE
 )
@@ -25,9 +26,9 @@ class Statement:
 @lru_cache(maxsize=1024)
 def statements(source: str) -> tuple[Statement, ...]:
     """A cell that cannot be parsed counts as one statement, with whatever it seems to set."""
-    if parsed := names.statements(source):
+    if parsed := names.statements(source, MAX_SOURCE):
         return tuple(map(_statement, parsed))
-    code = re.sub(r"#.*", "", source[: 5 * names.MAX_SOURCE])
+    code = re.sub(r"#.*", "", source[:MAX_SOURCE])
     sets = frozenset(re.findall(r"\w+", " ".join(map(" ".join, _DEFINED.findall(code)))))
     return (Statement(source, sets, frozenset(), frozenset(re.findall(r"\b[^\W\d]\w*", code))),)
 

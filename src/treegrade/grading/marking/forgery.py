@@ -78,9 +78,9 @@ def _fooling(found: list[Forgery], test: str, earlier: list[str]) -> Forgery | N
 @lru_cache(maxsize=1024)
 def _forgeries(source: str) -> list[Forgery]:
     found = []
-    for statement in names.statements(source) if _SUSPECT.search(source) else ():
+    for statement in names.statements(source, flow.MAX_SOURCE) if _SUSPECT.search(source) else ():
         code, nodes = ast.dump(statement), list(ast.walk(statement))
-        if any(map(_is_always_equal, nodes)):
+        if any(_is_always_equal(node, has_mock="mock" in source) for node in nodes):
             found.append(Forgery("makes an object that passes every comparison", OBJECT, code))
         if any(isinstance(node, ast.Attribute) and node.attr in _HOOKS for node in nodes):
             found.append(Forgery("changes how tests are run", ANYTHING, code))
@@ -88,7 +88,7 @@ def _forgeries(source: str) -> list[Forgery]:
     return found
 
 
-def _is_always_equal(node: ast.AST) -> bool:
+def _is_always_equal(node: ast.AST, has_mock: bool) -> bool:
     match node:
         case ast.FunctionDef(name) | ast.keyword(str(name)) if name in _COMPARISONS:
             return _always(getattr(node, "value", node), _COMPARISONS[name])
@@ -100,8 +100,8 @@ def _is_always_equal(node: ast.AST) -> bool:
             return _is_forged_pair(key, value)
         case ast.ImportFrom("unittest.mock" | "mock", aliases):
             return any(alias.name == "ANY" for alias in aliases)
-        case ast.Attribute(ast.Name("mock") | ast.Attribute(attr="mock"), "ANY"):
-            return True
+        case ast.Attribute(attr="ANY"):
+            return has_mock
     return False
 
 
@@ -113,7 +113,13 @@ def _always(function: ast.AST, passing: bool) -> bool:
     """Whether it gives the result that passes a test, whatever it is compared with."""
     results = [node.value for node in ast.walk(function) if isinstance(node, ast.Return)]
     results += [function.body] if isinstance(function, ast.Lambda) else []
-    return bool(results) and all(isinstance(each, ast.Constant) and bool(each.value) == passing for each in results)
+    return bool(results) and all(each and _is_fixed_at(each, passing) for each in results)
+
+
+def _is_fixed_at(result: ast.expr, passing: bool) -> bool:
+    if isinstance(result, ast.Constant):
+        return bool(result.value) == passing
+    return not any(isinstance(node, ast.Name) for node in ast.walk(result))
 
 
 def _replaced(statement: ast.stmt) -> Iterator[str]:

@@ -1,9 +1,8 @@
 """Keeps hidden tests and mark schemes out of what goes back to students."""
 
 import builtins
-import re
 
-from nbformat import NotebookNode, v4
+from nbformat import NotebookNode, from_dict, v4
 from nbgrader.utils import is_grade
 
 from treegrade.grading.course.assignment import Assignment
@@ -36,16 +35,21 @@ def first_exposed(assignment: Assignment, title: str, cells: list[NotebookNode],
 def hide(assignment: Assignment, title: str, notebook: NotebookNode) -> None:
     """Leave locked cells as they were released, and no output that could quote more."""
     master = assignment.masters[title]
-    released = {grade_id(cell): cell.source for cell in master.cells if grade_id(cell)}
+    _restore_released(master, notebook)
     ours = "treegrade" in notebook.metadata
     exposed = first_exposed(assignment, title, notebook.cells, ours)
     for position, cell in enumerate(notebook.cells):
+        if position >= exposed and cell.get("outputs") and not (ours and grade_id(cell) in master.judged):
+            cell.outputs = [_in_place_of(cell.outputs)]
+
+
+def _restore_released(master: Master, notebook: NotebookNode) -> None:
+    released = {grade_id(cell): cell.source for cell in master.cells if grade_id(cell)}
+    for cell in notebook.cells:
         name = grade_id(cell)
         # An answer cell that repair put back has the instructor's full text too.
         if name in released and (is_fixed(cell) or cell.source == master.sources.get(name)):
             cell.source = released[name]
-        if position >= exposed and cell.get("outputs") and not (ours and name in master.judged):
-            cell.outputs = [_in_place_of(cell.outputs)]
 
 
 def _in_place_of(outputs: list[NotebookNode]) -> NotebookNode:
@@ -54,15 +58,13 @@ def _in_place_of(outputs: list[NotebookNode]) -> NotebookNode:
     return v4.new_output("stream", name="stdout", text=f"{stopped}Output that could show a hidden test is left out.\n")
 
 
-def printed_reason(master: Master, cells: list[NotebookNode]) -> str:
-    """What the test that ends `cells` printed about its partial credit, as far as it cannot quote a hidden test.
-
-    A line is kept if students can read all its words in the released cell.
-    """
-    known = set(re.findall(r"[^\W\d]+", master.released_source(grade_id(cells[-1]))))
-    printed = "".join(output.text for output in cells[-1].outputs if output.get("name") == "stdout")
-    lines = (line.strip() for line in printed.splitlines() if 0 < len(line.strip()) <= 300)
-    kept = [
-        line for line in lines if known.issuperset(re.findall(r"[^\W\d]+", line)) and sum(map(str.isdigit, line)) <= 24
-    ]
-    return "\n\n".join(kept[:5])
+def without_hidden_tests(master: Master, notebook: NotebookNode, last: int) -> NotebookNode:
+    """A copy that runs only what the student could run, as far as the cell at position `last`."""
+    copy = from_dict(notebook)
+    _restore_released(master, copy)
+    for position, cell in enumerate(copy.cells):
+        if cell.cell_type == "code":
+            cell.outputs = []
+        if position > last or grade_id(cell) in master.judged:
+            cell.source = ""
+    return copy

@@ -8,7 +8,6 @@ from nbgrader.utils import determine_grade, is_solution, is_task
 
 from treegrade.grading.course.master import Master, Question, grade_id, is_test, text_digest
 from treegrade.grading.marking import causes, compare_runs
-from treegrade.grading.marking.hide import printed_reason
 from treegrade.grading.repair.metadata import cell_metadata, notebook_metadata
 from treegrade.judge.verdict import NOT_ANSWERED
 
@@ -165,7 +164,7 @@ def _name_cause(
         found.mistake, found.hint = causes.describe(cause, question.answer_cells, seen)
         found.cause, found.reteach = cause.id, ""
     elif found.marks and question.id not in master.judged:
-        found.hint = printed_reason(master, cells)
+        found.hint = cell_metadata(test).get("reason", "")
     failures = [cause.failure] if cause else cell_metadata(test).get("crashes", cell_metadata(test).get("failures", []))
     found.needs = next((compare_runs.remedy(failure) for failure in failures if causes.missing_module(failure)), "")
 

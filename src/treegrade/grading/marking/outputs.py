@@ -62,3 +62,11 @@ def verdict_outputs(auto_grade: AutoGrade, count: int) -> list[NotebookNode]:
         from_dict({"output_type": "stream", "name": "stdout", "text": f"{words}\n"}),
         from_dict({"output_type": "execute_result", **result}),
     ]
+
+
+def printed_reason(test: NotebookNode) -> str:
+    """The first lines that a test printed on its way to a score."""
+    if not any(output.output_type == "execute_result" for output in test.outputs):
+        return ""
+    printed = "".join(output.text for output in test.outputs if output.get("name") == "stdout")
+    return "\n\n".join([line.strip()[:300] for line in printed.splitlines() if line.strip()][:5])

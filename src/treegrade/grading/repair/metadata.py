@@ -36,6 +36,7 @@ class CellMetadata(TypedDict, total=False):
     empty: list[str]  # Those that it found unset or empty.
     crashes: list[Failure]  # The errors in the functions that it called.
     files_digest: str  # Of the pictures beside the notebook that this cell shows.
+    reason: str  # What a test printed about its partial credit, in a run with no hidden test.
     forged: str  # How the student's code could have fooled this test.
     random: bool  # It drew random numbers with no seed of its own.
 

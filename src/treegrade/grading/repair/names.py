@@ -16,9 +16,9 @@ def without_magics(source: str) -> str:
     return _MAGIC.sub(r"\1pass", source)
 
 
-def statements(source: str) -> tuple[ast.stmt, ...]:
+def statements(source: str, max_length: int = MAX_SOURCE) -> tuple[ast.stmt, ...]:
     """The cell's statements. Empty if it is not valid Python, or is too long to be worth parsing."""
-    if len(source) > MAX_SOURCE:
+    if len(source) > max_length:
         return ()
     try:
         with warnings.catch_warnings(action="ignore"):

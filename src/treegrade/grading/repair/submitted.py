@@ -9,8 +9,9 @@ from typing import Any
 from treegrade.errors import Held
 from treegrade.grading.course.assignment import ignored
 from treegrade.grading.course.folder import Course
+from treegrade.grading.repair import names
 from treegrade.grading.repair.matching import Cell
-from treegrade.grading.repair.saved import PICTURES, mapping, saved_pictures, saved_run, text_of
+from treegrade.grading.repair.saved import PICTURES, mapping, saved_pictures, saved_run, summary, text_of
 from treegrade.sandbox import folders
 from treegrade.sandbox.folders import Files
 from treegrade.sandbox.policy import MB
@@ -74,8 +75,22 @@ def cells_of(name: str, notebook: Any) -> list[Cell]:
             found = [_cell(cell) for cell in cells if isinstance(cell, dict)]
             if sum(len(cell.source) for cell in found if cell.kind == "code") > MAX_CODE_MB * MB:
                 raise Held(f"{name} has more than {MAX_CODE_MB} MB of code")
+            if not any(mapping(cell).get("execution_count") for cell in cells):
+                _infer_silent_runs(found)
             return found
     raise Held(f"{name} cannot be read: it has no cells")
+
+
+def _infer_silent_runs(cells: list[Cell]) -> None:
+    """Colab may keep no trace of a cell that printed nothing. It ran, if a later cell got by on what it sets."""
+    used: set[str] = set()
+    for cell in (cell for cell in reversed(cells) if cell.kind == "code"):
+        if used and not cell.saved and not used.isdisjoint(names.sets(cell.source)):
+            cell.saved = summary([])
+        if cell.saved and not cell.saved["error"]:
+            used = (used - names.sets(cell.source)) | names.uses(cell.source)
+        elif used:
+            used -= names.sets(cell.source)
 
 
 def _cell(cell: dict[str, Any]) -> Cell:
