@@ -46,6 +46,25 @@ def test_the_latest_ticket_counts_and_the_sender_sees_only_a_receipt(ticket):
     assert "ran 0 submissions" in ticket.run("grade")
 
 
+def test_an_attempt_that_the_instructor_chose_counts_until_the_next_hand_in(ticket):
+    with live(ticket) as lesson:
+        ada = lesson.phone("Ada")
+        for name in ("putter", "wedge"):
+            ada.upload(club(ticket, name))
+        lesson.until()
+        lesson.instructor.post("/student/ada/ps/attempt", data={"number": 1})
+        lesson.until(lambda: lesson.app.extensions["job"].state != "running")
+        lesson.until(lambda: lesson.grader.arrivals.is_known("ada") and not lesson.lesson.is_behind)
+        assert automatic(ticket) == {"ada": 3}
+    with live(ticket) as lesson:
+        lesson.until()
+        assert automatic(ticket) == {"ada": 3}
+        lesson.press("free", student="ada")
+        lesson.phone("Ada").upload(club(ticket, "driver"))
+        lesson.until()
+        assert automatic(ticket) == {"ada": 0}
+
+
 def test_a_sender_is_always_told_what_is_empty_broken_or_endless_and_mistakes_cost_a_check(room):
     room.configure("c.Execute.timeout = 1")
     with live(room) as lesson:

@@ -32,6 +32,7 @@ def test_a_marker_sees_only_marking_until_the_link_is_withdrawn(sums, classroom)
     assert signed_in_client(create_app(sums.course, classroom=classroom), token).get("/who").text == "Noor Haddad"
     withdraw_marker(sums.course, "Noor Haddad")
     assert marker.get("/who").status_code == marker.get(f"/who?token={token}").status_code == 403
+    assert "ask the instructor for a new one" in marker.get("/who").text
     assert app.test_client().get("/who").status_code == app.test_client().get("/who?token=é").status_code == 403
 
 

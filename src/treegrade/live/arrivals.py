@@ -52,6 +52,7 @@ class Arrivals:
     def __init__(self, journal: Journal) -> None:
         self.journal, self.course, self.name = journal, journal.course, journal.assignment
         self.present: dict[str, HandIn] = {}  # What is in each student's folder.
+        self.chosen_at: dict[str, float] = {}  # When the instructor put it there, if they did.
         self.stamps: dict[str, str] = {}  # How each folder looked when that was noted.
         self.last_seen: dict[str, str] = {}
         self.changed: set[str] = set()
@@ -75,6 +76,7 @@ class Arrivals:
     def enter(self, student: str) -> None:
         stamp = self.stamp(student)
         self.present.pop(student, None)
+        self.chosen_at[student] = attempts.chosen_at(self.course, self.name, student)
         if stamp:
             with self.journal.lock:
                 self.present[student] = self._hand_in(student, stamp)
@@ -82,7 +84,13 @@ class Arrivals:
 
     def install(self, hand_in: HandIn, student: str) -> None:
         attempts.install(self.course, self.journal.copy(hand_in, student), preferred=True)
-        self.present[student], self.stamps[student] = hand_in, self.stamp(student)
+        self.present[student], self.stamps[student], self.chosen_at[student] = hand_in, self.stamp(student), 0
+
+    def chosen(self, student: str, hand_ins: list[HandIn]) -> HandIn | None:
+        """The one of these that the instructor made count, unless another has come from the page since."""
+        when, present = self.chosen_at.get(student), self.present.get(student)
+        is_last_word = when and not any(each.sender and each.time > when for each in hand_ins)
+        return present if is_last_word and present in hand_ins else None
 
     def uninstall(self, student: str) -> None:
         """Remove a student's folder from submitted/. Its work is in the journal, and so is kept in attempts/."""

@@ -63,7 +63,8 @@ class Grader:
     def counted(self, student: str) -> HandIn | None:
         if not (hand_ins := self.journal.of(student)):
             return None
-        return ranking.best(hand_ins) if self.activity.ranked else hand_ins[-1]
+        usual = ranking.best(hand_ins) if self.activity.ranked else hand_ins[-1]
+        return self.arrivals.chosen(student, hand_ins) or usual
 
     def gave_up(self, hand_in: HandIn) -> bool:
         return self.failures[hand_in.number] >= MAX_FAILURES

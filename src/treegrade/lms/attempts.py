@@ -2,6 +2,7 @@
 
 import contextlib
 import secrets
+import time
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from itertools import count
@@ -56,6 +57,12 @@ def installed(course: Course, assignment: str, student: str) -> int | None:
     return number if isinstance(number, int) else None
 
 
+def chosen_at(course: Course, assignment: str, student: str) -> float:
+    """When the instructor chose the attempt that is in submitted/, in Unix time. 0 if they did not."""
+    when = read_receipt(course.submitted(assignment, student)).get("chosen_at")
+    return when if isinstance(when, float) else 0
+
+
 def keep(
     course: Course,
     assignment: str,
@@ -78,15 +85,17 @@ def keep(
         folders.remove(aside)
 
 
-def install(course: Course, attempt: Attempt, preferred: bool = False) -> None:
+def install(course: Course, attempt: Attempt, preferred: bool = False, by_hand: bool = False) -> None:
     """Make this the attempt that is graded. What it replaces is kept, also if it was put there or edited by hand.
 
     A `preferred` attempt was chosen over all those kept so far, so collecting them again does not replace it.
+    A live lesson, which makes its own choice, leaves one that the instructor made `by_hand`.
     """
     name, student, work = attempt.assignment, attempt.student, attempt.work()
     folder = course.submitted(name, student)
     choice = {"attempt": attempt.number} | ({"best_of": kept(course, name, student)[-1].number} if preferred else {})
-    files = work.files | work.receipts | receipt_files(attempt.receipt | choice)
+    moment = {"chosen_at": time.time()} if by_hand else {}
+    files = work.files | work.receipts | receipt_files(attempt.receipt | choice | moment)
     with staged(folder, files):
         if folder.is_symlink() or folder.exists() and not _update_kept(course, name, student):
             _store(course, name, student, folder)

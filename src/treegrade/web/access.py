@@ -16,6 +16,11 @@ from treegrade.grading.gradebook.markers import INSTRUCTOR, markers
 
 View = TypeVar("View", bound=Callable[..., Any])
 MARKER_COOKIE_DAYS = 180
+NO_LINK = "You are not signed in. Open your link: the whole address, with its token."
+OLD_LINK = (
+    "Your link no longer works. If you are a marker, ask the instructor for a new one. "
+    "If you are the instructor, open the address that treegrade printed when it last started."
+)
 _PROXY_HEADERS = ("Forwarded", "X-Forwarded-For", "X-Forwarded-Host", "X-Forwarded-Proto", "X-Real-IP")
 
 
@@ -91,7 +96,7 @@ def guard() -> Response | None:
         return None
     if not is_private():
         abort(403, _where_marks_open())
-    user = signed_in() or abort(403, "You are not signed in. Open your link: the whole address, with its token.")
+    user = signed_in() or abort(403, OLD_LINK if _cookie() in request.cookies else NO_LINK)
     if audience == "instructor" and not user.is_instructor:
         abort(403, "This page is the instructor's. Your link opens the marking pages.")
     return None
@@ -116,7 +121,7 @@ def _where_marks_open() -> str:
 
 
 def _sign_in(token: str) -> Response:
-    user = _owner(token) or abort(403, "This link no longer works. Ask for a new one, or use the one last printed.")
+    user = _owner(token) or abort(403, OLD_LINK)
     response = redirect(request.path if request.endpoint else "/")
     lifetime = None if user.is_instructor else MARKER_COOKIE_DAYS * 86400
     is_https = "X-Forwarded-Proto" in request.headers

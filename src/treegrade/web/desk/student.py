@@ -159,7 +159,7 @@ def choose_attempt(student: str, name: str) -> Any:
 
 def _install(course: Course, attempt: attempts.Attempt) -> None:
     with course.lock():
-        attempts.install(course, attempt, preferred=True)
+        attempts.install(course, attempt, preferred=True, by_hand=True)
 
 
 @blueprint.post("/<name>/extension")

@@ -24,9 +24,10 @@ blueprint = Blueprint("week", __name__, url_prefix="/assignment/<name>")
 def page(name: str) -> str:
     course = current_course()
     state = read_state(course, name := course.find(name))
-    rulings, unaccepted = {}, set()
+    rulings, unaccepted, titles = {}, set(), {}
     if state.scores:
         assignment = released(course, name)
+        titles = {question.key: question.title for question in assignment.questions}
         with course.read() as db:
             rulings, unaccepted = read_rulings(db, name), solution.unaccepted(db, assignment)
     return render(
@@ -39,6 +40,7 @@ def page(name: str) -> str:
         is_previewed=previews().get(name, [None])[0] == state.digest,
         rulings=rulings,
         flags=flags(course, name),
+        titles=titles,
         grade_file=returned.kept_grade_file(course, name),
         address=remembered(course, name),
         has_exchange=course.has_exchange,

@@ -45,7 +45,8 @@ function explain(form, reply, extra) {
   });
   const words = "handsIn" in form.dataset ? `Not handed in. ${reply.error}` : reply.error;
   form.querySelector(".reply").replaceChildren(notice(words, choices.length ? "warn" : "bad"), ...choices);
-  if (reply.needs_code) document.getElementById("device-code").hidden = false;
+  const deviceCode = document.getElementById("device-code");
+  if (deviceCode && !reply.offline) deviceCode.hidden = !reply.needs_code;
 }
 
 let pressed; // Older phones do not say which button sent a form.
