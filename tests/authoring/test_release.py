@@ -9,8 +9,10 @@ from nbgrader.apps.api import NbGraderAPI
 from support import REPOSITORY, Classroom, Notebook, cell, check, nbgrader_command, notebook
 
 from treegrade.grading.authoring import simulate
+from treegrade.grading.authoring.trial import Trial
 from treegrade.grading.course.points import state_points
 from treegrade.grading.marking.validation import has_unreleased_tests
+from treegrade.grading.release import release
 
 SOURCE, CHECKS, SAMPLES = "source/lab-1/lab-1.ipynb", "checks/lab-1/__init__.py", "checks/lab-1/answers.toml"
 
@@ -64,6 +66,29 @@ def test_a_sample_that_a_new_constant_has_made_right_is_only_pointed_out(lab):
     assert "sample 2 for hot_mean" in lab.run("release", "lab-1")
 
 
+def test_samples_for_deleted_questions_are_named_in_one_line(lab):
+    replace(lab, SAMPLES, "[[meaning]]", "[[gone]]")
+    replace(lab, SAMPLES, "[[model]]", "[[lost]]")
+    assert "ids that no cell has: gone, lost." in lab.run("release", "lab-1")
+
+
+def test_only_the_samples_that_an_edit_bears_on_are_tried_again(lab, monkeypatch):
+    tried = []
+    monkeypatch.setattr(Trial, "suspects", lambda self, samples, name: tried.append({s.cell for s in samples}) or [])
+    replace(lab, SOURCE, '"points": 3', '"points": 4')
+    release(lab.course, "lab-1")
+    replace(lab, SOURCE, "np.mean(np.abs(actual - predicted))", "np.abs(actual - predicted).mean()")
+    release(lab.course, "lab-1")
+    replace(lab, SAMPLES, "hot_mean = sales.mean()", "hot_mean = np.mean(sales)")
+    release(lab.course, "lab-1")
+    assert tried == [set(), {"mean_error", "model"}, {"hot_mean"}]
+
+
+def test_an_error_in_the_set_up_is_quoted_to_its_author(lab):
+    replace(lab, SOURCE, "HOT = 25", "HOT = 25\\nint('warm')")
+    assert "cell setup stops with ValueError: invalid literal for int()" in lab.run("release", "lab-1", fails=True)
+
+
 def test_a_solution_that_suits_one_name_is_refused(lab):
     source = Notebook(json.loads((lab.root / SOURCE).read_bytes()))
     source.set("hot_mean", "hot_mean = (lambda t, s: s[t > HOT].mean())(*make_days(pick_variant('Instructor')))")
@@ -102,8 +127,8 @@ def test_generate_renews_the_upload_even_after_grading_and_keeps_the_release_if_
     (lab.root / SOURCE).write_bytes(source.encode())
     formgrader = NbGraderAPI(config=lab.course.config)
     assert formgrader.generate_assignment("lab-1")["success"]
-    upload, release = lab.root / "upload/lab-1.ipynb", lab.root / "release/lab-1/lab-1.ipynb"
-    made = release.read_text(encoding="utf-8")
+    upload, released = lab.root / "upload/lab-1.ipynb", lab.root / "release/lab-1/lab-1.ipynb"
+    made = released.read_text(encoding="utf-8")
     assert upload.read_text(encoding="utf-8") == made
     assert "heatwave" not in made and "Fit a line (1 point)" in made and "15 minutes · 6 points" in made
     assert lab.assignment.points == 6 and not has_unreleased_tests(lab.course, lab.assignment)
@@ -111,7 +136,7 @@ def test_generate_renews_the_upload_even_after_grading_and_keeps_the_release_if_
     replace(lab, SOURCE, "### END SOLUTION", "")
     assert not formgrader.generate_assignment("lab-1")["success"]
     assert "does not compile" in nbgrader_command(lab.root, "generate_assignment", "lab-1", "--force", fails=True)
-    assert upload.read_text(encoding="utf-8") == release.read_text(encoding="utf-8") == made
+    assert upload.read_text(encoding="utf-8") == released.read_text(encoding="utf-8") == made
 
 
 @pytest.mark.parametrize(

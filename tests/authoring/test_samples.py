@@ -7,7 +7,7 @@ import pytest
 from support import REPOSITORY
 
 from treegrade.grading.authoring import samples, simulate
-from treegrade.grading.authoring.trial import Trial
+from treegrade.grading.authoring.trial import Trial, samples_to_try
 from treegrade.grading.course.compile import load
 from treegrade.grading.marking.validation import solution_failures, solved_work
 
@@ -22,7 +22,7 @@ def test_each_sample_gets_its_verdict(unit, name):
     assert all(len(right[cell]) >= 2 for q in assignment.questions if not q.written for cell in q.answer_cells)
     assert set(answers) <= set(assignment.masters[name].sources)
 
-    suspects = trial.suspects(trial.samples(answers), "Grace")
+    suspects = trial.suspects(samples_to_try(assignment, answers), "Grace")
     found = {sample: trial.grade_sample(sample, "Grace") for sample in suspects}
     assert [sample.describe(grade) for sample, grade in found.items() if not sample.fits(grade)] == []
     assert len(suspects) <= 2, "The shared kernel should settle nearly all of them."

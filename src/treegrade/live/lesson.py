@@ -96,7 +96,7 @@ class Lesson:
         self._first.change(current=name)
 
     def start_countdown_once(self, minutes: float) -> None:
-        """Start the countdown for `--minutes`, unless this is a restart of a lesson that has one."""
+        """Start the countdown for `--minutes`, unless the activity is closed or a restart finds a recent one."""
         journal = self.current.journal
         if not journal.controls.closed and (journal.controls.deadline or 0) < time.time() - STALE_COUNTDOWN:
             journal.change(deadline=time.time() + 60 * minutes)

@@ -60,8 +60,7 @@ class Session:
             reply = kernel.request(
                 request, min(seconds / 10 if hurried else seconds, self.seconds - self.spent), listener
             )
-            # Check the limits now, so that the cell that passed one is blamed. A quick cell of the instructor's needs
-            # no check.
+            # Check now, so that the cell that passed a limit is blamed. The instructor's quick cells need no check.
             if request.get("role") == "student" or (request.get("role") and kernel.clock.has_ticked):
                 kernel.check_limits()
             if reply.get("error") == "MemoryError":  # What filled the memory may still be holding it.

@@ -45,4 +45,4 @@ def _vet_name(course: Course, name: str) -> None:
     places = (course.source(name).parent, course.release(name).parent, course.root / FOLDER)
     for path in (path for place in places for path in sorted(place.glob("*"))):
         if python_name(path.name.removesuffix(".py")).casefold() == python_name(name).casefold():
-            raise UserError(f"{path} already exists, and nothing was changed. Choose another name.")
+            raise UserError(f"{path} already exists, and nothing was changed. Choose another name, or delete that.")

@@ -60,6 +60,19 @@ class Sample:
         return f"sample {self.number} for {self.cell} should {should}, but in {self.question.id} it {got}"
 
 
+def samples_to_try(assignment: Assignment, answers: dict[str, list[SampleAnswer]]) -> list[Sample]:
+    """Pair answers with tests. A right answer must pass every test of its cell, and a wrong one is for one test."""
+    found = []
+    for cell, own in answers.items():
+        tests = [each for each in assignment.questions if not each.written and cell in each.answer_cells]
+        for number, answer in enumerate(own, 1):
+            named = [question for question in assignment.questions if question.id == answer.test]
+            questions = named if answer.test else tests if answer.is_right else tests[:1]
+            if answer.mistake != NEVER_FINISHES:  # It would take the whole time limit.
+                found += [Sample(cell, number, answer, question) for question in questions if question.points]
+    return found
+
+
 class Trial:
     def __init__(self, assignment: Assignment, solved: Work) -> None:
         self.assignment, self.solved = assignment, solved
@@ -83,18 +96,6 @@ class Trial:
             if grade_id(cell) == NAME_CELL and cell.cell_type == "code":
                 cell.source += f"\nNAME = {name!r}"
         return notebook
-
-    def samples(self, answers: dict[str, list[SampleAnswer]]) -> list[Sample]:
-        """A right answer must pass every test of its cell. A wrong one is for one test."""
-        found = []
-        for cell, own in answers.items():
-            tests = [each for each in self.assignment.questions if not each.written and cell in each.answer_cells]
-            for number, answer in enumerate(own, 1):
-                named = [question for question in self.assignment.questions if question.id == answer.test]
-                questions = named if answer.test else tests if answer.is_right else tests[:1]
-                if answer.mistake != NEVER_FINISHES:  # It would take the whole time limit.
-                    found += [Sample(cell, number, answer, question) for question in questions if question.points]
-        return found
 
     def suspects(self, samples: list[Sample], name: str) -> list[Sample]:
         """Those that may not get their verdict, the likely false passes first. `grade_sample` has the last word.

@@ -1,15 +1,16 @@
 """What must hold before an assignment is released: the solution passes, and the blank and wrong samples do not."""
 
+from collections.abc import Collection
 from itertools import islice
 
 from treegrade.errors import UserError
 from treegrade.grading.authoring import samples
 from treegrade.grading.authoring.samples import SampleAnswer
-from treegrade.grading.authoring.trial import NAMES, Sample, Trial
+from treegrade.grading.authoring.trial import NAMES, Sample, Trial, samples_to_try
 from treegrade.grading.course import database as tables
 from treegrade.grading.course.assignment import SAMPLES_FILE, Assignment, digest, read_notebook
 from treegrade.grading.course.folder import Course
-from treegrade.grading.course.master import NAME_CELL
+from treegrade.grading.course.master import NAME_CELL, grade_id, is_drawing
 from treegrade.grading.marking import validation
 from treegrade.grading.marking.pipeline import grade_work
 from treegrade.grading.repair.submitted import Work
@@ -30,26 +31,45 @@ def vet(course: Course, assignment: Assignment) -> list[str]:
         advice = "Make the test fail on it. To give everyone a broken question's marks, use `treegrade desk`."
         raise _refusal(course, assignment, f"the blank earns marks in {'; '.join(earned)}. {advice}")
     warnings = [f"the blank notebook earns marks in {cell}" for cell in earned]
+    return warnings + (_try_what_changed(course, assignment, solved) if solved else [])
+
+
+def _try_what_changed(course: Course, assignment: Assignment, solved: Work) -> list[str]:
+    """Other names and the samples take seconds, so each is tried again only after a change that bears on it."""
     with course.read() as db:
-        tried = tables.setting(db, f"tried/{assignment.name}")
-    if solved and tried != _what_is_tried(course, assignment):
-        _try_names(course, assignment, solved)
-        if doubts := _try_samples(course, assignment, solved):
-            return warnings + doubts
-        count_as_tried(course, assignment)
-    return warnings
+        tried = tables.setting(db, f"tried/{assignment.name}") or []
+    answers, trial = samples.read(course.root, assignment.name), Trial(assignment, solved)
+    of_solution, of_samples = _digests(course, assignment, answers)
+    if of_solution not in tried:
+        _try_names(course, trial)
+    suspects = trial.suspects([sample for sample, own in of_samples.items() if own not in tried], NAMES[0])
+    doubts = list(islice(filter(None, (_doubt(course, trial, sample) for sample in suspects)), MOST_REPORTED))
+    count_as_tried(course, assignment, besides=suspects if doubts else [])
+    return _unknown_cells(assignment, answers) + doubts
 
 
-def count_as_tried(course: Course, assignment: Assignment) -> None:
-    """Other names and the samples take seconds, so they are not tried again until something bears on them."""
+def count_as_tried(course: Course, assignment: Assignment, besides: Collection[Sample] = ()) -> None:
+    of_solution, of_samples = _digests(course, assignment, samples.read(course.root, assignment.name))
+    tried = [of_solution, *(own for sample, own in of_samples.items() if sample not in besides)]
     with course.db.begin() as db:
-        tables.put_setting(db, f"tried/{assignment.name}", _what_is_tried(course, assignment))
+        tables.put_setting(db, f"tried/{assignment.name}", tried)
 
 
-def _what_is_tried(course: Course, assignment: Assignment) -> str:
-    notebooks = (read_notebook(course.source(assignment.name) / f"{title}.ipynb") for title in assignment.masters)
-    code = [cell.source for notebook in notebooks for cell in notebook.cells if cell.cell_type == "code"]
-    return digest({"": repr([assignment.tests_digest, code, samples.read(course.root, assignment.name)]).encode()})
+def _digests(
+    course: Course, assignment: Assignment, answers: dict[str, list[SampleAnswer]]
+) -> tuple[str, dict[Sample, str]]:
+    """A digest of all that the solution's marks depend on, and one for each sample, of the code up to its test."""
+    so_far, by_cell = digest(assignment.files) + digest(assignment.checks), {}
+    for title, master in assignment.masters.items():
+        for cell in read_notebook(course.source(assignment.name) / f"{title}.ipynb").cells:
+            if cell.cell_type == "code":
+                # The released text has the shared helpers pasted in.
+                texts = so_far, cell.source, master.sources.get(grade_id(cell)), is_drawing(cell)
+                so_far = by_cell[title, grade_id(cell)] = digest({"": repr(texts).encode()})
+    return so_far, {
+        sample: digest({by_cell.get(sample.question.key, so_far): repr((sample.cell, sample.answer)).encode()})
+        for sample in samples_to_try(assignment, answers)
+    }
 
 
 def remember_answer_key(course: Course, assignment: Assignment) -> None:
@@ -88,23 +108,13 @@ def _refusal(course: Course, assignment: Assignment, why: str) -> UserError:
     return UserError(f"{course.source(assignment.name)} was not released: {why}")
 
 
-def _try_names(course: Course, assignment: Assignment, solved: Work) -> None:
-    trial = Trial(assignment, solved)
+def _try_names(course: Course, trial: Trial) -> None:
+    assignment = trial.assignment
     for name in NAMES if any(NAME_CELL in m.sources and m.judged for m in assignment.masters.values()) else []:
         if failures := validation.solution_failures(assignment, trial.grade(name)):
             advice = "It must work out each answer from the data, which differs by name. Type that name, and run it."
             why = f'with NAME = "{name}", the solution fails {_first_few(failures)}. {advice}'
             raise _refusal(course, assignment, why)
-
-
-def _try_samples(course: Course, assignment: Assignment, solved: Work) -> list[str]:
-    trial, answers = Trial(assignment, solved), samples.read(course.root, assignment.name)
-    warnings = [
-        f"{_samples_file(assignment)} has samples for {cell}, but no cell has that id"
-        for cell in _unknown_cells(assignment, answers)
-    ]
-    doubts = (_doubt(course, trial, sample) for sample in trial.suspects(trial.samples(answers), NAMES[0]))
-    return warnings + list(islice(filter(None, doubts), MOST_REPORTED))
 
 
 def _samples_file(assignment: Assignment) -> str:
@@ -113,7 +123,9 @@ def _samples_file(assignment: Assignment) -> str:
 
 def _unknown_cells(assignment: Assignment, answers: dict[str, list[SampleAnswer]]) -> list[str]:
     named = {*answers, *(answer.test for own in answers.values() for answer in own if answer.test)}
-    return sorted(named - {cell for master in assignment.masters.values() for cell in master.sources})
+    unknown = ", ".join(sorted(named - {cell for master in assignment.masters.values() for cell in master.sources}))
+    advice = "Delete them, or correct the ids."
+    return [f"{_samples_file(assignment)} has samples for ids that no cell has: {unknown}. {advice}"] if unknown else []
 
 
 def _doubt(course: Course, trial: Trial, sample: Sample) -> str | None:

@@ -10,6 +10,7 @@ from treegrade.grading.course.master import grade_id, is_fixed, is_test
 from treegrade.grading.course.points import state_points
 from treegrade.grading.course.standalone import make_standalone
 from treegrade.grading.marking.pipeline import Outcome
+from treegrade.grading.repair.metadata import cell_metadata
 from treegrade.grading.repair.submitted import Work
 
 INSTRUCTOR = "instructor"
@@ -39,9 +40,18 @@ def solution_failures(assignment: Assignment, outcome: Outcome) -> list[str]:
         record = outcome.records[question.notebook]
         auto_grade = record.auto_grades[question.id]
         if not (question.written or record.held) and auto_grade.marks != question.points:
-            why = auto_grade.review or f"{auto_grade.mistake}. {auto_grade.hint}".strip(". ")
+            error = _error_in(outcome, question.notebook, auto_grade.cause) if auto_grade.cause else ""
+            why = error or auto_grade.review or f"{auto_grade.mistake}. {auto_grade.hint}".strip(". ")
             failures.append(f"cell {question.id} of {question.notebook}.ipynb ({why})")
     return failures
+
+
+def _error_in(outcome: Outcome, title: str, cell_id: str) -> str:
+    """The error that stopped a cell, with its message. A student's hint leaves that out, but its author needs it."""
+    for cell in nbformat.reads(outcome.files[f"{title}.ipynb"].decode(), 4).cells:
+        if (grade_id(cell) or cell.id) == cell_id and (failures := cell_metadata(cell).get("failures")):
+            return f"cell {cell_id} stops with {failures[-1]['error']}: {failures[-1]['message']:.300}"
+    return ""
 
 
 def earned_by_blank(assignment: Assignment, outcome: Outcome) -> list[str]:
