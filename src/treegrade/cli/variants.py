@@ -1,5 +1,4 @@
 import contextlib
-import os
 import tempfile
 from pathlib import Path
 from statistics import fmean
@@ -26,12 +25,14 @@ def variants(assignment: str, rebuild: bool, most: int | None) -> None:
     Shows what your solution, the right sample answers, a neighbour's answers and the best constant
     guess earn over the notebook's POOL. It runs your notebook here, once for each variant.
     """
-    os.environ["MPLBACKEND"] = "agg"  # A notebook that plots must not open windows.
+    import matplotlib
+
     from treegrade.grading.authoring.rehearsal import Rehearsal
     from treegrade.grading.course.compile import compile_source
     from treegrade.grading.course.folder import Course
     from treegrade.sandbox import folders
 
+    matplotlib.use("agg")  # A notebook that plots must not open windows.
     course = Course.open()
     name = course.find(assignment)
     rehearsal = Rehearsal(course.root, name, course.directory.source_directory)
