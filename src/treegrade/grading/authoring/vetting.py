@@ -10,7 +10,7 @@ from treegrade.grading.authoring.trial import NAMES, Sample, Trial, samples_to_t
 from treegrade.grading.course import database as tables
 from treegrade.grading.course.assignment import SAMPLES_FILE, Assignment, digest, read_notebook
 from treegrade.grading.course.folder import Course
-from treegrade.grading.course.master import NAME_CELL, grade_id, is_drawing
+from treegrade.grading.course.master import NAME_CELL, SETUP_CELL, grade_id, is_drawing
 from treegrade.grading.marking import validation
 from treegrade.grading.marking.pipeline import grade_work
 from treegrade.grading.repair.submitted import Work
@@ -24,8 +24,10 @@ def vet(course: Course, assignment: Assignment) -> list[str]:
     if solved := validation.solved_work(course, assignment):
         outcome = grade_work(assignment, validation.INSTRUCTOR, solved)
         if failures := validation.solution_failures(assignment, outcome):
-            why = f"the solution fails {_first_few(failures)}. Correct it, then release again."
-            raise _refusal(course, assignment, why)
+            # An error in the set-up cell fails most tests, and says more than they do.
+            errors = (validation.error_in(outcome, title, SETUP_CELL) for title in assignment.masters)
+            why = next(filter(None, errors), f"the solution fails {_first_few(failures)}")
+            raise _refusal(course, assignment, f"{why.rstrip('.')}. Correct it, then release again.")
     blank = grade_work(assignment, validation.INSTRUCTOR, validation.blank_work(assignment))
     if (earned := validation.earned_by_blank(assignment, blank)) and assignment.is_judged:
         advice = "Make the test fail on it. To give everyone a broken question's marks, use `treegrade desk`."

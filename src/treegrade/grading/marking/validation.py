@@ -40,13 +40,13 @@ def solution_failures(assignment: Assignment, outcome: Outcome) -> list[str]:
         record = outcome.records[question.notebook]
         auto_grade = record.auto_grades[question.id]
         if not (question.written or record.held) and auto_grade.marks != question.points:
-            error = _error_in(outcome, question.notebook, auto_grade.cause) if auto_grade.cause else ""
+            error = error_in(outcome, question.notebook, auto_grade.cause) if auto_grade.cause else ""
             why = error or auto_grade.review or f"{auto_grade.mistake}. {auto_grade.hint}".strip(". ")
             failures.append(f"cell {question.id} of {question.notebook}.ipynb ({why})")
     return failures
 
 
-def _error_in(outcome: Outcome, title: str, cell_id: str) -> str:
+def error_in(outcome: Outcome, title: str, cell_id: str) -> str:
     """The error that stopped a cell, with its message. A student's hint leaves that out, but its author needs it."""
     for cell in nbformat.reads(outcome.files[f"{title}.ipynb"].decode(), 4).cells:
         if (grade_id(cell) or cell.id) == cell_id and (failures := cell_metadata(cell).get("failures")):
