@@ -16,8 +16,6 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-import platformdirs
-
 from . import folders
 from .policy import Policy
 
@@ -90,6 +88,7 @@ class Launcher:
         return StartedKernel(process.pid, channel, process.wait)
 
     def _spawn(self, arguments: list[str], **options: Any) -> subprocess.Popen[bytes]:
+        caches = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
         environment = {
             **{name: os.environ[name] for name in INHERITED if name in os.environ},
             **dict.fromkeys(["HOME", "USERPROFILE", "TMPDIR", "TEMP"], str(self.home)),
@@ -98,7 +97,7 @@ class Launcher:
             "JOBLIB_MULTIPROCESSING": "0",
             "LANG": "C.UTF-8",
             "MPLBACKEND": "module://matplotlib_inline.backend_inline",
-            "MPLCONFIGDIR": str(platformdirs.user_cache_path("treegrade") / "matplotlib"),
+            "MPLCONFIGDIR": str(caches / "treegrade" / "matplotlib"),
             "NBGRADER_EXECUTION": "autograde",
             "PATH": os.pathsep.join([str(Path(self.python).parent), os.defpath]),
             "PYTHONHASHSEED": "0",
