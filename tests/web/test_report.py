@@ -15,7 +15,7 @@ from treegrade.lms.people import person
 from treegrade.lms.roster import Roster
 from treegrade.web.app import create_app, running
 from treegrade.web.report import write_report
-from treegrade.web.report.insight import Attempt, QuestionSummary
+from treegrade.web.report.insight import GradedAnswer, QuestionSummary
 
 
 def report(room, **options):
@@ -138,5 +138,5 @@ def test_questions_that_look_broken(scores, review, doubt):
     attempts = []
     for rank, score in enumerate(scores):
         grade = Grade(question, AutoGrade(score, review=review * (score is None)), "", score, None, 0, score is None)
-        attempts.append(Attempt(None, grade, score, rank + (score or 0)))
+        attempts.append(GradedAnswer(None, grade, score, rank + (score or 0)))
     assert " ".join(QuestionSummary(question, attempts).doubts(str)) == doubt

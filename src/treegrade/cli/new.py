@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     help="Start next term from this course, with your edits and without its students.",
 )
 def new(folder: Path, earlier: Path | None) -> None:
-    """Make a course folder, with assignments that are ready to hand out.
+    """Make a course, with assignments ready to hand out.
 
     Each course gets a term key of its own, so a name picks other data than it did last term.
     """

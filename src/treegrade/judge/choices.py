@@ -32,7 +32,7 @@ def check_choice(
     mistakes: Mapping[Any, Mistake] | None = None,
     noun: str = "",
 ) -> None:
-    """Every option but `right` is wrong, and `mistakes` names those that you know, by key."""
+    """Mark a single choice. Every option but `right` is wrong, and `mistakes` names those that you know, by key."""
     _require(options, [right])
     if (key := read_choice(variable, options, shown, noun)) != right:
         raise _quoting(options[key], (mistakes or {}).get(key, WRONG_OPTION))

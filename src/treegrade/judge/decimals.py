@@ -18,7 +18,7 @@ def copied(found: float, expected: float, decimals: int) -> bool:
 
 
 def check_copied(found: float, expected: float, decimals: int, wrong: Mistake) -> None:
-    """One decimal too few shows the right method, and keeps half the marks."""
+    """Mark a copied number. One decimal too few shows the right method, and keeps half the marks."""
     if copied(found, expected, decimals):
         return
     if close(found, round(expected, decimals - 1)):

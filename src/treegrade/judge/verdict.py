@@ -61,9 +61,10 @@ class Review(Exception):
 
 
 def review_if_caused_by(mistake: Mistake, broken: str, cell: str = "") -> None:
-    """One slip must not cost twice. Call this when an answer fails and the function `broken` does not work either.
+    """Send an answer to review, so that one mistake does not cost twice.
 
-    It returns only if the answer crashed by itself. `cell` is the id of the cell that defines `broken`.
+    Call this when an answer fails and the function `broken` does not work either. It returns only if the answer crashed
+    by itself. `cell` is the id of the cell that defines `broken`.
     """
     if isinstance(mistake, Crash) and not mistake.may_come_from(broken):
         return

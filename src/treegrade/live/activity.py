@@ -39,7 +39,10 @@ class Activity:
 
     @classmethod
     def load(cls, course: Course, name: str) -> "Activity":
-        """Running the solution shows whether this is a challenge, and loads the judge before the workers fork."""
+        """Load an activity and run its solution.
+
+        That shows whether it is a challenge, and loads the judge before the workers fork.
+        """
         stamp, assignment = release_stamp(course, name), load(course, name)
         solved = validation.solved_work(course, assignment)
         for _ in range(2):  # The first run may have had to wait for libraries to load.

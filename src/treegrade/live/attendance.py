@@ -92,7 +92,7 @@ class Attendance:
             )
 
     def sign_out(self, browser: str) -> None:
-        """A name that was chosen by mistake, and has no work, is free again."""
+        """Sign a browser out. A name that was chosen by mistake, and has no work, is free again."""
         with self.lock:
             if attendee := self.of(browser):
                 del self.browsers[browser]

@@ -147,7 +147,10 @@ class Intake:
 
 
 def has_work_from_elsewhere(grader: Grader, student: str) -> bool:
-    """Work that has only just reached submitted/ is not in the journal yet."""
+    """Whether the student has work that did not come from the page.
+
+    Work that has only just reached submitted/ is not in the journal yet.
+    """
     if student not in grader.journal.by_copy:
         return bool(grader.arrivals.stamp(student))
     return any(first.sender == NO_BROWSER for first in grader.journal.since_freed(student)[:1])

@@ -17,7 +17,10 @@ from treegrade.lms import attempts
 
 
 class Journal:
-    """Shared by the web server's threads and the grader. Hold `lock` across a check and the change that rests on it."""
+    """One activity's hand-ins and controls, shared by the web server's threads and the grader.
+
+    Hold `lock` across a check and the change that depends on it.
+    """
 
     def __init__(self, course: Course, assignment: str) -> None:
         self.course, self.assignment, self.lock = course, assignment, threading.RLock()

@@ -31,7 +31,7 @@ def _give_way() -> None:
 
 @contextlib.contextmanager
 def open_lesson(course: Course, names: Sequence[str], warn: Callable[[str], object]) -> Iterator["Lesson"]:
-    """Workers fork at once, so enter this before starting threads."""
+    """Open the lesson. Its workers fork at once, so enter this before starting threads."""
     with contextlib.ExitStack() as stack:
         for name in names:
             (folder := journal_folder(course, name)).mkdir(parents=True, exist_ok=True)

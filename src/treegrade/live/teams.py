@@ -55,7 +55,7 @@ def add(journal: Journal, key: str, student: str) -> None:
 
 
 def remove(journal: Journal, key: str, student: str) -> None:
-    """The team gets a new code, so that whoever was removed cannot come back unasked."""
+    """Remove a member. The team gets a new code, so that they cannot come back unasked."""
     with journal.lock:
         if (team := journal.controls.teams.get(key)) and student in team.members:
             journal.set_team(key, Team(team.name, [each for each in team.members if each != student]))

@@ -40,7 +40,10 @@ def _both_have_work(course: Course, name: str, *people: Person) -> bool:
 
 
 def _move(course: Course, name: str, old: str, new: str, others: list[Table]) -> None:
-    """Safe to repeat after a kill. The gradebook goes first, because `grade` would enter a moved folder anew."""
+    """Move one student's work and marks, which is safe to repeat after a kill.
+
+    The gradebook goes first, because `grade` would enter a moved folder anew.
+    """
     submissions = tables.submissions
     with course.db.begin() as db:
         assignment = db.scalar(select(tables.assignments.c.id).filter_by(name=name))

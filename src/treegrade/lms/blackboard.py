@@ -56,7 +56,10 @@ def _students(stems: set[str], receipts: Receipts) -> dict[str, Person]:
 
 
 def _mangled(entries: list[Entry], receipts: Receipts, students: dict[str, Person]) -> list[NamedFile]:
-    """A file whose name Blackboard mangled is listed in its receipt, below the name that the student gave it."""
+    """Find the files whose names Blackboard mangled.
+
+    Each is listed in its receipt, below the name that the student gave it.
+    """
     claims, files = defaultdict(list), []
     for (stem, time), lines in receipts.items():
         values = [line.partition(":")[2].strip() for line in lines]

@@ -118,7 +118,7 @@ def _read_names(
 
 
 def _named(files: list[NamedFile]) -> list[tuple[str, Entry]]:
-    """A team's file counts once, although Canvas may repeat it for each member."""
+    """Each file with its name. A team's file counts once, although Canvas may repeat it for each member."""
     once = {file.receipt.get("order") or file.entry.path: file for file in files if file.filename}
     return [(file.filename, file.entry) for file in once.values()]
 
@@ -126,7 +126,7 @@ def _named(files: list[NamedFile]) -> list[tuple[str, Entry]]:
 def _uploads(
     collector: Collector, student: str, theirs: list[Submitter], lms: str, zone: tzinfo | None
 ) -> list[Upload]:
-    """Files with the same time, or with none, are one attempt."""
+    """Group files into attempts. Files with the same time, or with none, are one attempt."""
     by_time: dict[datetime | None, list[NamedFile]] = defaultdict(list)
     for file in (file for submitter in theirs for file in submitter.files):
         by_time[file.local_time].append(file)

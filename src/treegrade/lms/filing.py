@@ -19,7 +19,8 @@ from treegrade.lms.attempts import Attempt
 from treegrade.lms.download import MAX_GB, Entry, UnusableFiles, read_files
 from treegrade.sandbox.folders import Files
 
-# Stands in for files that cannot be taken, so that the student is held: not missing, nor marked on earlier work.
+# A placeholder for files that cannot be accepted. It makes the student held, instead of missing or marked on earlier
+# work.
 PLACEHOLDER = {"too-large-or-damaged.ipynb": b""}
 SAMPLE = 15  # Submissions that are looked into before anything is filed.
 MAX_LISTED = 5
@@ -76,7 +77,7 @@ class Collector:
         self.max_bytes, self.max_files = submitted.size_limits(course, self.name)
 
     def file(self, student: str, uploads: list[Upload]) -> None:
-        """`uploads` are oldest first. Filing the same ones again changes nothing."""
+        """Keep a student's `uploads`, which are oldest first. Filing the same ones again changes nothing."""
         self.install_latest(student, [self.keep(student, upload) for upload in uploads])
 
     def keep(self, student: str, upload: Upload) -> Attempt:
@@ -134,7 +135,7 @@ class Collector:
             raise UserError(f"{source} holds more than {MAX_GB} GB of work. Download it in parts, and collect each.")
 
     def check_fit(self, source: str, fits: list[bool | None]) -> None:
-        """Given a sample's `fit`, before anything is filed: the wrong source would displace the whole class's work."""
+        """Stop if a sample of the download is for another assignment, before that displaces the whole class's work."""
         if fits.count(False) > 2 * fits.count(True):
             raise UserError(
                 f"The notebooks in {source} do not look like {self.name}, so nothing was collected. "
@@ -152,7 +153,10 @@ class Collector:
         return found
 
     def has_answers(self, files: Files) -> bool:
-        """A notebook that cannot be read or recognised counts, because the instructor decides on that one."""
+        """Whether the attempt has answers.
+
+        A notebook that cannot be read or recognised counts, because the instructor decides on that one.
+        """
         for name in (name for name in files if submitted.may_be_notebook(name) or _may_hold_notebook(name)):
             matches = []
             with contextlib.suppress(Held):
@@ -184,7 +188,7 @@ class Collector:
         return is_later
 
     def _rightly_named(self, files: Files) -> tuple[Files, dict[str, str]]:
-        """nbgrader and Formgrader find a notebook only under the instructor's name for it."""
+        """Rename notebooks to the instructor's names, which are the only ones that nbgrader and Formgrader look for."""
         masters = self.assignment.masters
         names = list(filter(submitted.may_be_notebook, files))
         if set(names) <= {f"{title}.ipynb" for title in masters}:
@@ -217,7 +221,7 @@ def _may_hold_notebook(name: str) -> bool:
 
 
 def _lack(attempt: Attempt) -> str:
-    """What arrived, for an attempt with no answers."""
+    """Describe what arrived, for an attempt with no answers."""
     names = attempt.receipt.get("instead")
     if names is None:
         return "no answers in its notebook"

@@ -103,7 +103,10 @@ class GradeFile:
         return sheet.table.encode(cells)
 
     def _comment_columns(self) -> range:
-        """Blackboard takes a comment only with the columns that it wrote between the grade and the comment's format."""
+        """The columns for a comment.
+
+        Blackboard takes one only with the columns that it wrote between the grade and the comment's format.
+        """
         last = max(self.sheet.comment or 0, self.sheet.comment_format or 0)
         return range(self.column.index + 1, last + 1) if self.sheet.comment else range(0)
 

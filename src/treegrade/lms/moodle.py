@@ -49,7 +49,10 @@ def read_download(entries: list[Entry]) -> list[NamedFile]:
 
 
 def read_sheet(table: Table, header: int) -> Sheet | None:
-    """The worksheet's headings are translated, so where they are not English its columns are found by their values."""
+    """Read the worksheet.
+
+    Its headings are translated, so where they are not English its columns are found by their values.
+    """
     headings = {squashed(table.cell(header, index)[:100]): index for index in range(len(table.rows[header]))}
     if len(headings) < 4:
         return None

@@ -56,7 +56,7 @@ def distinct(people: Iterable[Person]) -> dict[str, Person]:
 
 
 def plain_key(key: str) -> str:
-    """Spreadsheets drop the zeros from the front of a number."""
+    """A key without leading zeros, which spreadsheets drop from a number."""
     key = unicodedata.normalize("NFKC", key).casefold().strip()
     return key.lstrip("0") or "0" if key.isdecimal() else key
 

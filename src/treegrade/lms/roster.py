@@ -45,7 +45,10 @@ class Roster:
         return cls(read_people(course).values())
 
     def save(self, course: Course) -> None:
-        """Students enter nbgrader's own table too, so that Formgrader names them and absentees show as missing."""
+        """Save the roster.
+
+        Students enter nbgrader's own table too, so that Formgrader names them and absentees show as missing.
+        """
         students = tables.students
         with course.db.begin() as db:
             tables.put_setting(db, SETTING, [asdict(each) for each in self.people.values() if each.name or each.keys])
@@ -59,7 +62,7 @@ class Roster:
 
     @property
     def enrolled(self) -> list[Person]:
-        """Empty if the instructor has given no roster."""
+        """The students on the roster. Empty if the instructor has given none."""
         return [each for each in self.people.values() if each.enrolled]
 
     @property

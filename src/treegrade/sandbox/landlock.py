@@ -68,7 +68,10 @@ def _existing(paths: Iterable[str | Path]) -> set[Path]:
 
 
 def _around(path: Path, secret: set[Path], imports: set[Path]) -> Iterator[tuple[str, int]]:
-    """Landlock can only allow, so a folder that holds a secret is allowed entry by entry."""
+    """The paths to allow around the hidden ones.
+
+    Landlock can only allow, so a folder that holds a secret is allowed entry by entry.
+    """
     if path in secret:
         return
     if not any(path in hidden.parents for hidden in secret):

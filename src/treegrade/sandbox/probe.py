@@ -49,7 +49,10 @@ _proven: set[tuple[str, str]] = set()
 
 
 def prove(launcher: Launcher, policy: Policy) -> None:
-    """Raises UserError with the cause. It runs once for each policy, and workers that fork later inherit that."""
+    """Run the probe, and raise UserError with the cause if it fails.
+
+    It runs once for each policy, and workers that fork later inherit that.
+    """
     if not policy.confine or (key := (launcher.python, repr(policy))) in _proven:
         return
     kernel = Kernel(launcher, policy, {})

@@ -110,7 +110,7 @@ class _Pages:
         for stem, title in _titles(self.assignment, work).items():
             graded = GradedNotebook(self.layouts[title], result)
             graded.work = work
-            pages[f"{stem}.html"] = _Page(graded).render(self.prompts, reader)
+            pages[f"{stem}.html"] = _FeedbackPage(graded).render(self.prompts, reader)
         return pages
 
 
@@ -136,7 +136,7 @@ def send_feedback(course: Course, name: str, students: Iterable[str]) -> list[st
     return unreachable
 
 
-class _Page:
+class _FeedbackPage:
     def __init__(self, graded: GradedNotebook) -> None:
         self.graded, self.work, self.master = graded, graded.work, graded.master
         self.cells = graded.notebook.cells

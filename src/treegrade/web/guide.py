@@ -29,7 +29,7 @@ class Guide:
 
 
 def guide(course: Course, assignment: Assignment, question: Question) -> Guide:
-    """A course without source/ has no model answers."""
+    """Read a question's guide from source/. A course without source/ has no model answers."""
     path = course.source(assignment.name) / f"{question.notebook}.ipynb"
     solved = _solution_cells(path, path.stat().st_mtime_ns) if path.exists() else {}
     model, rubric = Markup(), ""

@@ -138,7 +138,7 @@ def _doubt(course: Course, trial: Trial, sample: Sample) -> str | None:
     tests = [question for question in assignment.questions if not question.written]
     is_adapted = _only_questions_changed(course, assignment, tests.index(sample.question))
     if is_adapted and found.mistake and found.mistake == sample.answer.mistake:
-        return None  # Its share of the points often follows from the constants.
+        return None  # The right mistake was named, and its share of the points often follows from the constants.
     if sample.passes_wrongly(found):
         # A typed number or letter can be right for one name by chance.
         if not all(sample.passes_wrongly(trial.grade_sample(sample, name)) for name in NAMES[1:]):

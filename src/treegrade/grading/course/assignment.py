@@ -126,7 +126,10 @@ def read_notebook(path: Path) -> NotebookNode:
 def build(
     course: Course, name: str, released: dict[str, NotebookNode], full: dict[str, dict[str, tuple[str, str]]]
 ) -> Assignment:
-    """`full` has the source and checksum of each nbgrader cell, by notebook and grade id."""
+    """Make an assignment from its release.
+
+    `full` has the source and checksum of each nbgrader cell, by notebook and grade id.
+    """
     hiding = ClearHiddenTests(config=course.config)
     with course.db.begin() as db:
         secret, earlier = tables.setting(db, "secret"), frozenset(tables.setting(db, f"released/{name}") or [])

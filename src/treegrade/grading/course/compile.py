@@ -129,7 +129,7 @@ def _is_later_than_gradebook(course: Course, assignment: Assignment) -> bool:
     points = registered_points(course, assignment.name)
     if any(points.get(question.key, question.points) != question.points for question in assignment.questions):
         return True
-    # The gradebook's copy of a cell also has the hidden parts, so it may have more words, but lacks none.
+    # The gradebook's copy of a cell also has the hidden parts, so it has every released word, and may have more.
     return any(
         not set(cell.source.split()) <= set(master.sources[grade_id(cell)].split())
         for master in assignment.masters.values()

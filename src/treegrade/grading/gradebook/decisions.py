@@ -45,7 +45,7 @@ def take_back(course: Course, assignment: Assignment, student: str, question: Qu
 
 
 def rule(course: Course, assignment: Assignment, question: Question, remedy: Remedy | None, reason: str = "") -> None:
-    """None undoes the ruling. `assignment.points` is out of date afterwards."""
+    """Rule on a broken question, or undo the ruling with None. `assignment.points` is out of date afterwards."""
     if remedy in ("bonus", "drop") and not _maximum(assignment, question, remedy):
         raise UserError("No other question carries points, so this one cannot be dropped. Give full marks instead.")
     read_deadline(course, assignment.name)  # A mistake in deadlines.toml must stop this before it is half done.

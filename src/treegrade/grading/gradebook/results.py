@@ -147,7 +147,7 @@ def _has_changed(course: Course, assignment: Assignment, result: Result) -> bool
 def results(
     course: Course, assignment: Assignment, check_files: bool = True, students: Collection[str] | None = None
 ) -> list[Result]:
-    """Everyone whom the gradebook or submitted/ knows, or those of them in `students`, by id.
+    """The results of everyone whom the gradebook or submitted/ knows, or of `students`, by id.
 
     With `check_files`, work that changed after it was graded, or whose tests did, is held.
     """

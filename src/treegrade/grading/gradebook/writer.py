@@ -27,7 +27,7 @@ class Writer:
             follow_points(db, assignment.name)  # Plain nbgrader may have changed them.
 
     def save(self, student: str, records: dict[str, Record], fingerprint: str, before: dict[str, Record]) -> None:
-        """`before` stands in for the stored records of work that plain nbgrader graded."""
+        """Save one submission's marks. `before` stands in for the stored records of work that plain nbgrader graded."""
         with self.course.db.begin() as db:
             unmirror(db, self.assignment.name, student)
             _row_id(db, tables.students, id=student)

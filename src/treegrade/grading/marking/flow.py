@@ -25,7 +25,7 @@ class Statement:
 
 @lru_cache(maxsize=1024)
 def statements(source: str) -> tuple[Statement, ...]:
-    """A cell that cannot be parsed counts as one statement, with whatever it seems to set."""
+    """A cell's statements. One that cannot be parsed counts as one statement, with whatever it seems to set."""
     if parsed := names.statements(source, MAX_SOURCE):
         return tuple(map(_statement, parsed))
     code = re.sub(r"#.*", "", source[:MAX_SOURCE])

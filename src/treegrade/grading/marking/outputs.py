@@ -16,13 +16,13 @@ MESSAGE_COST = 2000  # Bytes charged for the smallest output, so that their numb
 
 
 class OutputLimit:
-    """For one run of a notebook. A cell may use half of it."""
+    """Limits the output of one run of a notebook. A cell may use half of the limit."""
 
     def __init__(self, size: int) -> None:
         self.room, self.cell_room = size, size // 2
 
     def listener(self, keep: Callable[[dict[str, Any]], object]) -> Listener:
-        """For one cell. It passes `keep` the kernel's messages in Jupyter's form."""
+        """A listener for one cell, which passes `keep` the kernel's messages in Jupyter's form."""
         room, essentials = min(self.room, self.cell_room), {"error", "execute_result", "stderr"}
 
         def receive(kind: str, content: dict[str, Any], size: int) -> None:

@@ -90,7 +90,7 @@ class JobQueue(Generic[J]):
         self._main.submit(job)
 
     def cancel_all(self) -> None:
-        """The next job starts new workers."""
+        """Cancel every job and kill the workers. The next job starts new ones."""
         self._main.kill()
         self._retry.kill()
         self._lost.clear()

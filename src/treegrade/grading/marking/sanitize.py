@@ -18,7 +18,10 @@ _ACTIVE_SVG = re.compile(r"<(\w+:)?(script|foreignObject)|<!ENTITY|\son[a-z]+\s*
 
 
 def sanitize(notebook: NotebookNode, master: Master) -> None:
-    """Text that is word for word the `master`'s is the instructor's own, and is trusted."""
+    """Make the notebook safe, in place.
+
+    Text that is word for word the `master`'s is the instructor's own, and is trusted.
+    """
     given = {cell.source for cell in master.cells}
     for cell in notebook.cells:
         if cell.cell_type == "code":

@@ -1,4 +1,4 @@
-"""Which of a student's files is the notebook to mark. Content decides, and a guess is held."""
+"""Which of a student's files is the notebook to mark. Content decides, and if it cannot, the work is held."""
 
 import re
 from collections.abc import Collection
@@ -37,7 +37,7 @@ def choose(masters: Collection[Master], files: Files, max_mb: int) -> dict[str, 
         if best.likeness:
             fitting[best.master.name][name] = best
         else:
-            problems[name] = _Foreign(f"{name} does not look like the notebook that was released")
+            problems[name] = _OtherNotebook(f"{name} does not look like the notebook that was released")
     choices = {title: _choose_one(f"{title}.ipynb", found, problems) for title, found in fitting.items()}
     return {title: choice for title, choice in choices.items() if choice}
 
@@ -51,12 +51,12 @@ def what_arrived(files: Files) -> str:
     )
 
 
-class _Foreign(Held):
+class _OtherNotebook(Held):
     """A notebook that can be read, but is another one."""
 
 
 def _choose_one(expected: str, found: dict[str, Match], problems: dict[str, Held]) -> Choice | None:
-    if expected in problems and not isinstance(problems[expected], _Foreign):
+    if expected in problems and not isinstance(problems[expected], _OtherNotebook):
         return problems[expected]
     if len(found) == 1 and not problems:
         return next(iter(found.items()))
@@ -71,7 +71,7 @@ def _choose_one(expected: str, found: dict[str, Match], problems: dict[str, Held
 
 
 def answers_in(match: Match) -> Answers:
-    """A typed name is no answer."""
+    """The answers in a notebook. The typed name does not count as one."""
     answers = {at: match.cells[match.place[at]].text for at in match.answers if not match.is_blank(at)}
     for added in Placement(match).added:
         if added.answers is not None:
@@ -80,7 +80,7 @@ def answers_in(match: Match) -> Answers:
 
 
 def _latest(answers: dict[str, Answers], expected: str) -> list[str]:
-    """The files that could be the student's last word, one for each distinct set of answers."""
+    """The files that could be the student's final version, one for each distinct set of answers."""
 
     def rank(name: str) -> int:
         words = _NOT_FINAL.sub(" draft ", name.replace(PurePosixPath(expected).stem, " "))
@@ -94,7 +94,8 @@ def _latest(answers: dict[str, Answers], expected: str) -> list[str]:
         ours, theirs = answers[name], answers[other]
         if ours.items() < theirs.items():
             return True
-        # Where they disagree, the other must have got further or be named as later, and neither may point back.
+        # Where two files disagree, one wins only if it has more answers or a later name, and neither sign favours the
+        # other.
         return (
             ours != theirs
             and ours.keys() <= theirs.keys()

@@ -20,7 +20,10 @@ SKIP = "skip-execution"
 
 
 def repair(match: Match) -> NotebookNode:
-    """If this changes which code runs when, `metadata.treegrade.as_saved` has the cells in the student's order."""
+    """Rebuild a matched notebook.
+
+    If this changes which code runs when, `metadata.treegrade.as_saved` has the cells in the student's order.
+    """
     placement = Placement(match)
     built: list[tuple[int | None, NotebookNode]] = []  # With each cell's position in the student's notebook.
     for slot in range(len(match.originals) + 1):

@@ -56,7 +56,7 @@ def read_work(course: Course, assignment: str, student: str) -> Work:
 
 
 def parse(name: str, content: bytes, max_mb: int) -> list[Cell]:
-    """A notebook's cells. All else in the file is left behind, so damage to it does not matter."""
+    """Read a notebook's cells. The rest of the file is ignored, so damage to it does not matter."""
     if len(content) > max_mb * MB:
         raise Held(f"{name} is larger than {max_mb} MB")
     try:

@@ -52,7 +52,10 @@ class MergedCell:
 
 @dataclass
 class Merge:
-    """With `in_use`, students have the notebook, so its questions and their points stay as they are."""
+    """The merge of one notebook.
+
+    With `in_use`, students have it, so its questions and their points stay as they are.
+    """
 
     base: Base
     yours: NotebookNode
@@ -98,7 +101,10 @@ class Merge:
         return all(next((each for each in side if each in self.base), None) in deleted for side in sides)
 
     def _questions_to_put_off(self, cells: dict[str, NotebookNode], changed: set[str]) -> set[str]:
-        """A question is a run of added or removed cells of which one has points."""
+        """The changes that wait for next term.
+
+        A question is a run of added or removed cells of which one has points.
+        """
         runs = (list(run) for is_changed, run in groupby(cells, changed.__contains__) if is_changed and self.in_use)
         keys: set[str] = set()
         for run in runs:

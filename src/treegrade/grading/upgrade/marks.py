@@ -11,7 +11,10 @@ from treegrade.grading.marking.queue import GradingJob
 
 
 class Comparison(Batch):
-    """Work whose marks would change stays ungraded, so it is held until the instructor runs `grade`."""
+    """Compares marks before and after.
+
+    Work whose marks would change stays ungraded, so it is held until the instructor runs `grade`.
+    """
 
     def __init__(self, course: Course, assignment: Assignment) -> None:
         super().__init__(course, assignment)

@@ -125,7 +125,7 @@ def literals(source: str) -> dict[str, Any]:
 
 
 def read_form(assignment: Assignment, solved: Work | None) -> Form | None:
-    """None if any answer needs code."""
+    """The notebook's form, or None if any answer needs code."""
     master, *others = assignment.masters.values()
     language = master.released.metadata.get("kernelspec", {}).get("language", "python")
     if others or master.released.metadata.get("form") is False or language.lower() != "python":

@@ -59,7 +59,10 @@ get_ipython().form.save(None)
 
 
 class Runner:
-    """It runs only the instructor's cells and literals, so students can share it."""
+    """Runs a form's cells in one kernel.
+
+    They are only the instructor's cells and literals, so students can share it.
+    """
 
     def __init__(self, assignment: Assignment, visible: Collection[float], is_urgent: bool = True) -> None:
         """`visible` are the cells whose output this runner may be asked for."""

@@ -53,7 +53,7 @@ def _check_sample(collector: Collector, session: LmsSession, remote: RemoteAssig
 
 
 def _collect(collector: Collector, lms: str, team: Team) -> None:
-    """Earlier attempts are downloaded only while the later ones have no answers."""
+    """Collect one team's attempts. Earlier ones are downloaded only while the later ones have no answers."""
     downloaded: dict[str, Files] = {}
     for student, participant in team.items():
         known, filed = collected(collector.course, collector.name, student), list[Attempt]()

@@ -143,7 +143,7 @@ class Sender:
         return f"{delivery.name}: {figure(there)} there, {figure(delivery.grade)} here"
 
     def _without_split_teams(self, ready: list[Delivery], outgoing: Outgoing) -> list[Delivery]:
-        """Where Canvas gives a team one grade, sending one member's would change the others'."""
+        """Leave out teams whose members' grades differ, where Canvas gives a team one grade."""
         grades = {delivery.student: delivery.grade for delivery in ready}
         wanted = defaultdict(set)
         for student, each in self.students.items():

@@ -14,7 +14,7 @@ from treegrade.live.scores import State
 
 
 @dataclass
-class Answer:
+class LiveAnswer:
     typed_name: str
     auto_grade: AutoGrade
     state: State
@@ -24,7 +24,7 @@ class Answer:
 @dataclass
 class Progress:
     question: Question
-    answers: list[Answer]  # One for each student with marks, in the order in which they handed in.
+    answers: list[LiveAnswer]  # One for each student with marks, in the order in which they handed in.
 
     @property
     def answered(self) -> int:
@@ -52,9 +52,9 @@ def _progress(grader: Grader, *as_of: int) -> list[Progress]:
     marked = [each for each in results(grader.course, assignment, check_files=False) if each.score is not None]
     marked.sort(key=lambda result: result.timestamp or datetime.min)
 
-    def answer(result: Result, question: Question) -> Answer:
+    def answer(result: Result, question: Question) -> LiveAnswer:
         found, counted = result.marks[question.key].auto_grade, grader.counted(result.student)
         name = result.typed_name or (counted.typed_name if counted else "")  # Only the judge records a name.
-        return Answer(name, found, scores.state(question, found), scores.verdict(assignment, question, found))
+        return LiveAnswer(name, found, scores.state(question, found), scores.verdict(assignment, question, found))
 
     return [Progress(q, [answer(each, q) for each in marked if q.key in each.marks]) for q in assignment.questions]

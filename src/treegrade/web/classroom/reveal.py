@@ -15,7 +15,7 @@ from treegrade.live.grader import Grader
 from treegrade.live.lesson import Lesson
 from treegrade.live.scores import State
 from treegrade.web import prose
-from treegrade.web.classroom.progress import Answer, Progress, class_progress
+from treegrade.web.classroom.progress import LiveAnswer, Progress, class_progress
 from treegrade.web.graded_notebook import code
 from treegrade.web.guide import guide
 from treegrade.web.names import class_mask
@@ -127,7 +127,7 @@ def _bare(text: str) -> str:
 
 
 def _bars(activity: Activity, progress: Progress) -> list[Bar]:
-    def label(answer: Answer) -> str:
+    def label(answer: LiveAnswer) -> str:
         if progress.question.written and answer.state == State.WAITING:
             return "Answered"
         return _chosen(activity, progress.question, answer.typed_name, answer.auto_grade) or answer.verdict
@@ -141,7 +141,7 @@ def _bars(activity: Activity, progress: Progress) -> list[Bar]:
 
 
 def _right_answer(grader: Grader, question: Question) -> Markup:
-    """An answer that is worked out from each student's own data is shown as the code that works it out."""
+    """The right answer. One that is worked out from each student's own data is shown as the code that works it out."""
     activity = grader.activity
     record = activity.solution.records[question.notebook]
     field, name = _only_field(activity, question), activity.form.solution_name if activity.form else ""

@@ -163,7 +163,7 @@ def _save_work(folder: Path) -> list[str]:
 
 
 def _keep_grade_file(name: str) -> Path | None:
-    """A file that cannot be read does not replace the one that is kept."""
+    """Keep the dropped grade file. One that cannot be read does not replace the one that is kept."""
     if not (file := request.files.get("grades")):
         return None
     home = returned.grade_file_folder(current_course(), name)

@@ -27,7 +27,7 @@ from treegrade.web.marked import graded_class, heading, released
 from treegrade.web.names import class_mask
 from treegrade.web.render import STATIC, render
 from treegrade.web.report.diagnosis import Diagnosis, diagnose
-from treegrade.web.report.insight import Attempt, CommonMistake, QuestionSummary, marks_of, to_reteach
+from treegrade.web.report.insight import CommonMistake, GradedAnswer, QuestionSummary, marks_of, to_reteach
 
 BINS = 10
 STRUGGLING = 0.5  # Of the points that are marked so far.
@@ -59,16 +59,21 @@ class Report:
         with self.course.read() as db:
             lines = rubric.load(db, self.assignment.name, question)
         grades = [each.result.marks[question.key] for each in notebooks]
-        summary = QuestionSummary(question, list(map(Attempt, notebooks, grades, map(marks_of, grades), self.scores)))
+        summary = QuestionSummary(
+            question, list(map(GradedAnswer, notebooks, grades, map(marks_of, grades), self.scores))
+        )
 
-        def diagnosis_of(attempt: Attempt) -> list[Diagnosis]:
+        def diagnosis_of(attempt: GradedAnswer) -> list[Diagnosis]:
             return diagnose(attempt.graded, attempt.grade, lines, by_hand)
 
         summary.find_mistakes(diagnosis_of, self._mask_unless_instructors)
         return summary
 
     def _mask_unless_instructors(self, text: str) -> str:
-        """A student called Max must not blank out a mistake that the instructor named "Max is too large"."""
+        """Mask names, unless the instructor wrote the text.
+
+        A student called Max must not blank out a mistake named "Max is too large".
+        """
         return text if text in self._own_words else self.mask(text)
 
     def values(self) -> dict[str, Any]:

@@ -25,7 +25,7 @@ EXAMPLES_READ = 25  # An example is chosen among this many answers, as each may 
 Mask = Callable[[str], str]
 
 
-class Attempt(NamedTuple):
+class GradedAnswer(NamedTuple):
     """One student's answer to one question."""
 
     graded: GradedNotebook
@@ -39,8 +39,8 @@ def marks_of(grade: Grade) -> float | None:
     return grade.score if grade.override and not grade.ruling else grade.earned
 
 
-def is_right(attempt: Attempt) -> bool:
-    """A question worth 0 points can be wrong without losing any."""
+def is_right(attempt: GradedAnswer) -> bool:
+    """Whether the answer is right. A question worth 0 points can be wrong without losing any."""
     points = attempt.grade.question.points
     return (attempt.marks or 0) >= points if points else not attempt.grade.auto_grade.mistake
 
@@ -50,7 +50,7 @@ class CommonMistake:
     """One mistake, and everyone who made it."""
 
     diagnosis: Diagnosis  # Its name and advice have no student's name in them.
-    attempts: list[Attempt] = field(default_factory=list)
+    attempts: list[GradedAnswer] = field(default_factory=list)
 
     @property
     def name(self) -> str:
@@ -99,15 +99,15 @@ class QuestionSummary:
     """How the class did on one question."""
 
     question: Question
-    attempts: list[Attempt]
+    attempts: list[GradedAnswer]
     mistakes: list[CommonMistake] = field(default_factory=list)
 
     @cached_property
-    def marked(self) -> list[Attempt]:
+    def marked(self) -> list[GradedAnswer]:
         return [attempt for attempt in self.attempts if attempt.marks is not None]
 
     @cached_property
-    def wrong(self) -> list[Attempt]:
+    def wrong(self) -> list[GradedAnswer]:
         return [attempt for attempt in self.marked if not is_right(attempt)]
 
     @property
@@ -128,7 +128,7 @@ class QuestionSummary:
         ruling = self.attempts[0].grade.ruling
         return ruling.remedy if ruling else ""
 
-    def find_mistakes(self, diagnose: Callable[[Attempt], list[Diagnosis]], mask: Mask) -> None:
+    def find_mistakes(self, diagnose: Callable[[GradedAnswer], list[Diagnosis]], mask: Mask) -> None:
         found: dict[tuple[str, str], CommonMistake] = {}
         for attempt in self.wrong:
             for diagnosis in diagnose(attempt):
@@ -163,7 +163,7 @@ class QuestionSummary:
 
 
 def _pattern(diagnosis: Diagnosis) -> str:
-    """An error's message is the same but for each student's own numbers."""
+    """An error's message without its numbers, which differ for each student."""
     return diagnosis.name if diagnosis.weight == UNDERSTOOD else re.sub(r"-?\d[\d.]*", "#", diagnosis.name)
 
 

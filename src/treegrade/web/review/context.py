@@ -83,7 +83,7 @@ class Context:
             abort(403, "This answer is no longer in your share. Reload the page to see those that are.")
 
     def to_mark(self, question: Question) -> list[AnswerSummary]:
-        """A flag moves an answer from its marker's list to the instructor's."""
+        """The answers that this user has to mark. A flag moves an answer from its marker's list to the instructor's."""
         return [
             entry
             for entry in self.overview.questions.get(question, [])

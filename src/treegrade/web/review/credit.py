@@ -22,7 +22,7 @@ class CreditPlan:
 
 
 def plan(context: Context) -> list[CreditPlan]:
-    """Marks that were given stay, and a flagged answer still gets the instructor's own look."""
+    """Choose the answers to credit. Marks that were given stay, and a flagged answer is left for the instructor."""
     plans = []
     for question, entries in context.overview.questions.items():
         layout = NotebookLayout(context.course, context.assignment, question.notebook)
