@@ -129,6 +129,34 @@ def test_work_is_judged_on_the_data_that_the_student_saw(named, name, setup, gre
     assert (found.auto_grades["length_test"].marks, found.name) == (1, judged_as)
 
 
+@pytest.mark.parametrize(
+    ("answered", "added", "after", "count", "marks"),
+    [
+        ("total = 5", "total = 6", "total_test", 3, None),  # Corrected below the test.
+        ("total = 5", "total = 7", "total_test", 3, 0),
+        ("total = 6", "total = 7", "total_test", 3, 2),
+        ("total = 6", "total = 5", "total", 1, None),  # A first try, left below the answer.
+        ("total = 6", "total = 5", "total", 3, 0),
+        (
+            "total = math.factorial(3)",
+            "math = type('M', (), {'factorial': abs})",
+            "double_test",
+            3,
+            None,
+        ),  # Run after the answer.
+        ("total = math.factorial(3)", "math = type('M', (), {'factorial': abs})", "double_test", 1, 0),
+    ],
+)
+def test_a_question_waits_if_it_is_right_in_the_order_that_they_meant(sums, answered, added, after, count, marks):
+    work = sums.solved().set("total", answered).add(added, after=after)
+    if marks == 0:
+        ran(work, total_test="AssertionError")
+    work.cells[work.at(after) + 1]["execution_count"] = count
+    work.cells[work.at("total")]["execution_count"] = 2
+    grade = record(sums, work).auto_grades["total_test"]
+    assert grade.marks == marks and (marks is not None or added in grade.review)
+
+
 def test_a_call_of_their_own_shows_that_the_answer_worked_for_them(sums):
     work = ran(sums.solved().set("double", "def double(x):\n    return two * x").add("double(5)", after="double"))
     work.cells[work.at("double_test")]["execution_count"] = None

@@ -15,7 +15,7 @@ from treegrade.grading.course.environment import launcher_for
 from treegrade.grading.course.folder import CONFIG
 from treegrade.grading.course.master import SETUP_CELL, grade_id, is_drawing, is_fixed, is_test
 from treegrade.grading.course.settings import Sandbox
-from treegrade.grading.marking import causes, compare_runs, flow, forgery, hide
+from treegrade.grading.marking import causes, compare_runs, flow, forgery, hide, order
 from treegrade.grading.marking.marks import read_record
 from treegrade.grading.marking.outputs import OutputLimit, picture_outputs, printed_reason, verdict_outputs
 from treegrade.grading.repair.metadata import cell_metadata, notebook_metadata
@@ -33,6 +33,7 @@ EXTRA_TIME_FACTOR = 6  # A student's cell that finished on their machine gets th
 MAX_RETRIES = 3
 IN_OWN_ORDER = "It did better in the order in which it was saved, so that counts."
 UNDER_NAME = 'It did better on the data for the name "{}", so that counts.'
+OTHER_ORDER = "It earns {:g} run from the top, but {:g} in the order that they seem to have meant. They added: {}"
 HURRIED = "After several time-outs, this notebook was given less time for each cell."
 NO_NAME = "The name was read with input(), and the saved notebook does not show it. So their data is not known."
 UNCONFINED = f"set `c.Sandbox.confine = False` in {CONFIG} to run students' code with all your own rights"
@@ -60,8 +61,27 @@ class RunNotebook(Execute):
             return super().preprocess(nb, resources, km)
         self.master = assignment.masters[resources["nbgrader"]["notebook"]]
         nb, resources["written"] = self._best_run(nb, as_saved, greeted if self.master.judged else [], resources)
+        self._try_their_order(nb, resources)
         self._note_reasons(nb, resources)
         return nb, resources
+
+    def _try_their_order(self, nb: NotebookNode, resources: Any) -> None:
+        """A question that then does better waits. To give it the marks would allow two guesses."""
+        cells, culprits = order.as_they_meant(nb.cells)
+        if not (culprits and self._marks_lost(nb)) or notebook_metadata(nb).get("held"):
+            return
+        reordered = from_dict({**nb, "cells": cells})
+        for cell in reordered.cells:
+            for key in ("failures", "crashes", "empty", "forged"):
+                cell_metadata(cell).pop(key, None)  # type: ignore[misc]
+        other, _ = self._run_notebook(reordered, notebook_metadata(nb)["name"] or None, resources)
+        here, there = (read_record(self.master, each).auto_grades for each in (nb, other))
+        shown = "; ".join(f"`{' '.join(cell.source.split())[:200]}`" for cell in culprits[:3])
+        for cell in filter(is_test, nb.cells):
+            ours, theirs = here[grade_id(cell)].marks, there[grade_id(cell)].marks
+            if ours is not None and theirs is not None and theirs > ours:
+                cell_metadata(cell)["doubt"] = OTHER_ORDER.format(ours, theirs, shown)
+        self._show_verdicts(nb)
 
     def _note_reasons(self, nb: NotebookNode, resources: Any) -> None:
         """Keep what tests printed about partial credit. If that could quote a hidden test, run again without those."""
@@ -139,7 +159,7 @@ class RunNotebook(Execute):
         notebook_metadata(nb)["name"] = " ".join(str(self.judge.name).split())[:100]
         own_files = {name: own for name, own in resources["files"].items() if assignment.files.get(name) != own}
         forgery.flag(self.master, nb, own_files)
-        self._show_verdicts()
+        self._show_verdicts(nb)
         return nb, written
 
     def preprocess_cell(self, cell: NotebookNode, resources: Any, index: int) -> tuple[NotebookNode, Any]:
@@ -227,9 +247,9 @@ class RunNotebook(Execute):
         if self.name_is_unknown and verdict.mistake != NOT_ANSWERED:
             about["doubt"] = NO_NAME
 
-    def _show_verdicts(self) -> None:
-        judged = [cell for cell in self.nb.cells if "verdict" in cell_metadata(cell)]
-        auto_grades = read_record(self.master, self.nb).auto_grades if judged else {}
+    def _show_verdicts(self, nb: NotebookNode) -> None:
+        judged = [cell for cell in nb.cells if "verdict" in cell_metadata(cell)]
+        auto_grades = read_record(self.master, nb).auto_grades if judged else {}
         for cell in judged:
             cell.outputs = verdict_outputs(auto_grades[grade_id(cell)], cell.execution_count)
 

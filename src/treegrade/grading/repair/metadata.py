@@ -1,6 +1,6 @@
 """What the grader notes under `metadata.treegrade`, in a notebook and in its cells. None of it is the student's."""
 
-from typing import Any, TypedDict, cast
+from typing import Any, NotRequired, TypedDict, cast
 
 from nbformat import NotebookNode
 
@@ -11,6 +11,7 @@ class CellRun(TypedDict):
     error: str  # The error's name, if it stopped with one.
     message: str
     text: str  # What it printed and displayed, without warnings.
+    count: NotRequired[int]  # Its place in the order in which the student ran their cells.
 
 
 class Failure(TypedDict):

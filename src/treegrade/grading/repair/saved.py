@@ -33,7 +33,10 @@ def saved_run(cell: dict[str, Any]) -> CellRun | None:
     """
     outputs = _outputs(cell)
     ran = outputs or cell.get("execution_count") or mapping(cell.get("metadata")).get("executionInfo")
-    return summary(outputs) if ran else None
+    run = summary(outputs) if ran else None
+    if run and isinstance(count := cell.get("execution_count"), int):
+        run["count"] = count
+    return run
 
 
 def summary(outputs: Iterable[dict[str, Any]]) -> CellRun:
