@@ -144,3 +144,12 @@ def test_the_cold_unconfined_path_runs_plots_and_restarts(kernel):
     run("from helper import x; import matplotlib.pyplot as plt; plt.plot([x]);")
     assert "image/png" in run.outputs[-1]["data"]
     assert run("import sys; sys.executable") == repr(sys.executable)
+
+
+def test_remembered_inspections_give_the_true_answers(kernel):
+    run = kernel()
+    run("import inspect, numpy\nclass Own: pass\nown = Own()\ndef f(a): pass")
+    questions = "[inspect.getattr_static(x, 'size', None) is None for x in (own, Own, [], numpy.zeros(1))]"
+    assert run(f"{questions}, str(inspect.signature(f))") == "([True, True, True, False], '(a)')"
+    run("Own.size = 1\nf.__defaults__ = (2,)")
+    assert run(f"{questions}, str(inspect.signature(f))") == "([False, False, True, False], '(a=2)')"

@@ -21,13 +21,13 @@ from typing import IO, Any
 
 import psutil
 
-from . import adapt, confine, drawing, folders, leftovers, paths
+from . import adapt, confine, drawing, folders, leftovers, paths, shortcuts
 from . import shell as shells
 from .policy import Policy
 
 PRELOADED = """
     numpy pandas pandas.io.formats.html pandas.io.formats.string pandas.plotting._matplotlib matplotlib.pyplot
-    sklearn.datasets sklearn.dummy sklearn.ensemble sklearn.inspection sklearn.linear_model sklearn.metrics
+    sklearn.datasets sklearn.ensemble sklearn.inspection sklearn.linear_model sklearn.metrics
     sklearn.model_selection sklearn.pipeline sklearn.preprocessing ipywidgets
     multiprocessing.heap multiprocessing.synchronize resource
 """
@@ -36,8 +36,9 @@ REHEARSALS = (
     "import matplotlib.pyplot as p; p.plot([0, 1], 'o-', label='a'); p.legend(); p.title('a'); p.show()",
     "import pandas as p, matplotlib.pyplot as m; p.DataFrame({'a': [0.5]}).plot(grid=True); m.show()",
     "import pandas as p; t = p.DataFrame({'a': [0.5], 'b': ['b']}); repr(t.describe()); t._repr_html_()",
-    "import sklearn.ensemble as s; s.AdaBoostClassifier(n_estimators=1).fit([[0], [1]], [0, 1]).score([[0]], [0])",
-    "import sklearn as s; s.model_selection.cross_val_score(s.dummy.DummyClassifier(), [[0]] * 10, [0, 1] * 5)",
+    "import sklearn as s; X, y = s.datasets.make_classification(40); s.model_selection.train_test_split(X, y)\n"
+    "model = s.ensemble.AdaBoostClassifier(n_estimators=1).fit(X, y).estimators_[0]; repr(model)\n"
+    "s.model_selection.cross_val_score(model, X, y, cv=10)",
 )
 
 
@@ -122,6 +123,7 @@ def run_template(descriptor: str, home: str) -> None:
 
 def _warm_shell() -> shells.Shell:
     gc.disable()
+    shortcuts.remember_inspections()
     shell = shells.create()
     for source in (*(f"import {module}" for module in PRELOADED.split()), *REHEARSALS):
         with contextlib.suppress(Exception):
