@@ -190,3 +190,10 @@ def test_every_team_comes_into_view_and_the_leaders_stay(teams, monkeypatch):
         views.append(board.rows_in_view(teams) & set(range(teams)))
     assert set().union(*views) == set(range(teams))
     assert all(0 in view and len(view) == min(teams, 8) for view in views)
+
+
+def test_the_desk_tells_namesakes_apart(golf):
+    enrol(golf, person("Sam Lee", login="sl1"), person("Sam Lee", login="sl2"), person("Bo Chen", login="bo"))
+    with live(golf) as lesson:
+        lesson.phone("sl1", "Owls").post("team/add", name="sl2")
+        assert "Sam Lee (sl1) Remove Sam Lee (sl2) Remove" in lesson.desk and "Bo Chen (" not in lesson.desk

@@ -1,9 +1,10 @@
 import re
 
 import pytest
+from browser import signed_in_client
 from marking import MarkingTab, formgrader
 from nbgrader.api import Gradebook
-from support import Classroom, answer, check, homework, written
+from support import Classroom, answer, check, homework, locked, written
 
 from treegrade.grading.gradebook.adjustments import Override, Ruling, store_override, store_ruling
 from treegrade.grading.gradebook.manual import given_by
@@ -189,6 +190,17 @@ def test_unknown_words_and_tasks_arrive_with_their_guides(shapes):
     assert "MODEL_KEY" in tab.client.get("/review/ps/part 2/more").text
     notebook = tab.client.get(f"{tab.address}/notebook/{marks['s3'].grade_id}").text
     assert "Data for [name]" in notebook and not re.search("Moss|Wren", task + notebook)
+
+
+def test_the_whole_notebook_folds_given_code_but_not_its_output(tmp_path):
+    setup = locked("setup", "print('GIVEN' + '_OUTPUT')")
+    setup["metadata"] |= {"jupyter": {"source_hidden": True}}
+    room = Classroom(tmp_path / "course").create([setup, written("why", "Because.", 1)])
+    work = room.blank().set("why", "As it says.")
+    room.hand_in("ada", work)
+    answer_id = room.grade()["ada"].marks["hw", "why"].grade_id
+    page = signed_in_client(create_app(room.course)).get(f"/review/ps/hw/why/notebook/{answer_id}").text
+    assert re.search("<details>.*GIVEN.*</details>.*GIVEN_OUTPUT", page, re.DOTALL)
 
 
 def test_two_tests_of_one_cell_are_marked_at_once_and_each_keeps_its_reason(tmp_path):

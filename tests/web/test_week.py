@@ -167,6 +167,8 @@ def test_a_week_with_two_markers_loses_nothing(tmp_path, page):
         }
         pages = zipfile.ZipFile(io.BytesIO(download(page, "ps-pages.zip")))
         assert len(pages.namelist()) == 6 and b"One slip only." in pages.read("s0/hw.html")
+        page.set_viewport_size({"width": 360, "height": 740})
+        assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")
         go(page, "Students")
         totals = column(download(page, "Download the totals"), "student", "total")
         assert totals == {student: f"{marks:g}" for student, marks in expected.items()} | {"s6": "", "s7": ""}

@@ -1,6 +1,7 @@
 """The instructor's controls. Each button names the state that it wants, so pressing it twice does no harm."""
 
 import time
+from collections import Counter
 from dataclasses import dataclass
 from typing import Any
 
@@ -36,7 +37,7 @@ class PersonRow:
 
 
 def _people(lesson: Lesson, grader: Grader) -> list[PersonRow]:
-    """Everyone who is enrolled, has joined, or has work."""
+    """Everyone who is enrolled, has joined, or has work. Namesakes are told apart by id."""
     attendance, journal = lesson.attendance, grader.journal
     with attendance.lock, journal.lock:
         enrolled = (each.id for each in attendance.roster.enrolled)
@@ -57,6 +58,9 @@ def _people(lesson: Lesson, grader: Grader) -> list[PersonRow]:
                     borrowed_name=ranking.borrowed_name(counted, owners) if counted and not team else "",
                 )
             )
+    namesakes = Counter(squashed(row.name) for row in rows)
+    for row in (row for row in rows if namesakes[squashed(row.name)] > 1):
+        row.name = f"{row.name} ({row.id})"
     return sorted(rows, key=lambda row: (squashed(row.name), row.id))
 
 
@@ -64,10 +68,12 @@ def _people(lesson: Lesson, grader: Grader) -> list[PersonRow]:
 def show() -> str:
     lesson = current_lesson()
     grader = grader_of(request.args.get("activity", lesson.current.name))
+    people = _people(lesson, grader)
     return page(
         "desk",
         grader,
-        people=_people(lesson, grader),
+        people=people,
+        names={row.id: row.name for row in people},
         progress=class_progress(grader),
         leaderboard=ranking.leaderboard(grader.journal) if grader.activity.ranked else {},
         is_hidden=lambda team: ranking.is_hidden(grader.journal, team),

@@ -32,7 +32,7 @@ from treegrade.web.desk.broken import find_question
 from treegrade.web.desk.runs import both_runs
 from treegrade.web.desk.state import has_work
 from treegrade.web.feedback import own_pages
-from treegrade.web.graded_notebook import GradedNotebook, NotebookLayout
+from treegrade.web.graded_notebook import GradedNotebook, NotebookLayout, computed
 from treegrade.web.marked import released
 from treegrade.web.render import render
 
@@ -62,6 +62,7 @@ def page(student: str, name: str | None = None) -> str:
         max_reason=decisions.MAX_REASON,
         as_prose=prose.text,
         score_of=Score.of,
+        computed=computed,
     )
 
 

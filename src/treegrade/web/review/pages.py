@@ -78,4 +78,5 @@ def answers(assignment: str, notebook: str, question: str) -> str:
 def whole_notebook(assignment: str, notebook: str, question: str, answer: str) -> str:
     context = Context(assignment)
     shown = Batches(context, context.question(notebook, question)).anonymous(answer)
-    return render("review/notebook.html", parts=shown.masked(shown.graded.notebook.cells))
+    cells = [(cell, shown.masked([cell])) for cell in shown.graded.notebook.cells]
+    return render("review/notebook.html", shown=[(cell, parts) for cell, parts in cells if parts])

@@ -17,8 +17,16 @@ async function load(address) {
 function copyParts(fresh, attribute) {
   for (const part of fresh.querySelectorAll(`[${attribute}]`)) {
     const shown = document.querySelector(`[${attribute}="${part.getAttribute(attribute)}"]`);
-    if (shown && shown.innerHTML !== part.innerHTML) shown.innerHTML = part.innerHTML;
+    if (!shown || shown.innerHTML === part.innerHTML) continue;
+    shown.innerHTML = part.innerHTML;
+    showLastLines(shown);
   }
+}
+
+// A command says last how it went, and what needs attention.
+function showLastLines(part) {
+  const lines = part.matches(".job pre") ? part : part.querySelector(".job pre");
+  if (lines) lines.scrollTop = lines.scrollHeight;
 }
 
 async function renew() {
@@ -90,4 +98,5 @@ addEventListener("drop", (event) => {
   dropForm.querySelector("button").focus();
 });
 
+showLastLines(document.body);
 follow(false);
