@@ -67,16 +67,23 @@ addEventListener("beforeunload", (event) => {
   if (pending) event.preventDefault();
 });
 
+/** Hands a submitted form to `send`, after any `data-confirm` question. It stays busy until `send` clears `ariaBusy`. */
+export function onSubmit(selector, send) {
+  document.addEventListener("submit", (event) => {
+    const form = event.target;
+    if (!form.matches(selector)) return;
+    event.preventDefault();
+    if (form.ariaBusy || (form.dataset.confirm && !confirm(form.dataset.confirm))) return;
+    form.ariaBusy = "true";
+    const url = event.submitter?.getAttribute("formaction") ?? form.getAttribute("action");
+    send(form, url, new FormData(form, event.submitter));
+  });
+}
+
 // A form with `data-save` keeps what was typed when it is refused, and otherwise follows the server's redirect.
-document.addEventListener("submit", async (event) => {
-  const form = event.target;
-  if (!form.matches("[data-save]")) return;
-  event.preventDefault();
-  if (form.ariaBusy || (form.dataset.confirm && !confirm(form.dataset.confirm))) return;
-  const url = event.submitter?.getAttribute("formaction") ?? form.getAttribute("action");
-  form.ariaBusy = "true";
+onSubmit("[data-save]", async (form, url, fields) => {
   try {
-    const { next } = await save(url, new FormData(form, event.submitter), { key: form, what: form.dataset.save || undefined });
+    const { next } = await save(url, fields, { key: form, what: form.dataset.save || undefined });
     form.reset();
     if (next && next !== location.href.split("#")[0]) location.assign(next);
     else location.reload();

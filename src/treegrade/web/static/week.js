@@ -1,6 +1,6 @@
 // An assignment's page: starts commands, shows their progress, and takes dropped files.
 
-import { dismiss, save, showFailure } from "./save.js";
+import { dismiss, onSubmit, save, showFailure } from "./save.js";
 
 const POLL_MS = 400;
 const jobAddress = document.querySelector("[data-job-address]").dataset.jobAddress;
@@ -59,14 +59,8 @@ async function follow(isNew) {
   isFollowing = false;
 }
 
-document.addEventListener("submit", async (event) => {
-  const form = event.target;
-  if (!form.matches("[data-job]")) return;
-  event.preventDefault();
-  if (form.ariaBusy || (form.dataset.confirm && !confirm(form.dataset.confirm))) return;
-  const address = event.submitter?.getAttribute("formaction") ?? form.getAttribute("action");
-  form.ariaBusy = "true";
-  await save(address, new FormData(form, event.submitter), { key: "job", what: "Not started" }).then(
+onSubmit("[data-job]", async (form, url, fields) => {
+  await save(url, fields, { key: "job", what: "Not started" }).then(
     () => follow(true) && undefined,
     () => {}, // `save` has shown why.
   );
