@@ -12,7 +12,7 @@ from treegrade.live.records import HandInScore
 LEADERBOARD = "leaderboard"
 
 
-class State(StrEnum):
+class QuestionState(StrEnum):
     RIGHT = "Right"
     WRONG = "Wrong answer"
     WAITING = "For the instructor to mark"
@@ -22,22 +22,24 @@ class State(StrEnum):
 
 
 # These say nothing about the right answer, so a sender is always told.
-UNFINISHED = (State.EMPTY, State.ERROR, State.ENDLESS)
+UNFINISHED = (QuestionState.EMPTY, QuestionState.ERROR, QuestionState.ENDLESS)
 
 
-def state(question: Question, auto_grade: AutoGrade) -> State:
+def state(question: Question, auto_grade: AutoGrade) -> QuestionState:
     mistake = auto_grade.mistake
     if auto_grade.marks is None:
-        return State.WAITING
+        return QuestionState.WAITING
     if mistake == NOT_ANSWERED:
-        return State.EMPTY
+        return QuestionState.EMPTY
     if auto_grade.marks == question.points and (question.points or not mistake):
-        return State.RIGHT
-    if mistake in (State.ENDLESS, "CellTimeoutError"):
-        return State.ENDLESS
+        return QuestionState.RIGHT
+    if mistake in (QuestionState.ENDLESS, "CellTimeoutError"):
+        return QuestionState.ENDLESS
     # An ordinary nbgrader test leaves only the name of its error.
     is_error = mistake.endswith("Error") and mistake != "AssertionError" and " " not in mistake
-    return State.ERROR if is_error or auto_grade.cause or mistake.startswith("Stops with") else State.WRONG
+    return (
+        QuestionState.ERROR if is_error or auto_grade.cause or mistake.startswith("Stops with") else QuestionState.WRONG
+    )
 
 
 def verdict(assignment: Assignment, question: Question, auto_grade: AutoGrade) -> str:
@@ -47,7 +49,7 @@ def verdict(assignment: Assignment, question: Question, auto_grade: AutoGrade) -
     """
     found = state(question, auto_grade)
     is_judged = question.id in assignment.masters[question.notebook].judged
-    return auto_grade.mistake if found == State.WRONG and is_judged and auto_grade.mistake else found
+    return auto_grade.mistake if found == QuestionState.WRONG and is_judged and auto_grade.mistake else found
 
 
 def ranked_question(assignment: Assignment, solution: Outcome) -> Question | None:

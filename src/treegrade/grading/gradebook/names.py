@@ -62,7 +62,7 @@ def _shared(worked: list[Result], team: Callable[[Result], str]) -> dict[str, li
 
 
 def _foreign(worked: list[Result]) -> list[Result]:
-    """The typed names that are not the student's own.
+    """The results whose typed name is not the student's own.
 
     Without a roster, they are compared with the ids, and only if most ids are made from names.
     """

@@ -40,7 +40,7 @@ UNCONFINED = f"set `c.Sandbox.confine = False` in {CONFIG} to run students' code
 
 
 class RunNotebook(Execute):
-    """Expects `resources` to hold the `assignment`, and the `files` to put beside the notebook."""
+    """Runs a notebook. `resources` must hold the `assignment`, and the `files` to put beside the notebook."""
 
     def preprocess(self, nb: NotebookNode, resources: Any = None, km: Any = None) -> tuple[NotebookNode, Any]:
         assignment: Assignment = resources["assignment"]

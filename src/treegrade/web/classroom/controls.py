@@ -12,7 +12,7 @@ from treegrade.live.grader import Grader
 from treegrade.live.intake import has_work_from_elsewhere
 from treegrade.live.lesson import MAX_MINUTES, Lesson
 from treegrade.live.records import HandIn
-from treegrade.live.scores import State
+from treegrade.live.scores import QuestionState
 from treegrade.lms.people import squashed
 from treegrade.web.classroom import reveal
 from treegrade.web.classroom.common import current_lesson, grader_of, page
@@ -77,7 +77,7 @@ def show() -> str:
         progress=class_progress(grader),
         leaderboard=ranking.leaderboard(grader.journal) if grader.activity.ranked else {},
         is_hidden=lambda team: ranking.is_hidden(grader.journal, team),
-        State=State,
+        QuestionState=QuestionState,
         most_minutes=MAX_MINUTES,
     )
 

@@ -10,14 +10,14 @@ from treegrade.grading.gradebook.results import Result, results
 from treegrade.grading.marking.marks import AutoGrade
 from treegrade.live import scores
 from treegrade.live.grader import Grader
-from treegrade.live.scores import State
+from treegrade.live.scores import QuestionState
 
 
 @dataclass
 class LiveAnswer:
     typed_name: str
     auto_grade: AutoGrade
-    state: State
+    state: QuestionState
     verdict: str
 
 
@@ -28,15 +28,19 @@ class Progress:
 
     @property
     def answered(self) -> int:
-        return len(self.answers) - self.count(State.EMPTY)
+        return len(self.answers) - self.count(QuestionState.EMPTY)
 
-    def count(self, state: State) -> int:
+    def count(self, state: QuestionState) -> int:
         return sum(answer.state == state for answer in self.answers)
 
     @property
     def commonest_mistake(self) -> tuple[str, int, str] | None:
         """Its name, how many made it, and what to say about it."""
-        wrong = [each for each in self.answers if each.state in (State.WRONG, State.ERROR, State.ENDLESS)]
+        wrong = [
+            each
+            for each in self.answers
+            if each.state in (QuestionState.WRONG, QuestionState.ERROR, QuestionState.ENDLESS)
+        ]
         for name, count in Counter(each.verdict for each in wrong).most_common(1):
             return name, count, next(each.auto_grade.reteach for each in wrong if each.verdict == name)
         return None

@@ -13,7 +13,7 @@ from treegrade.live.activity import Activity
 from treegrade.live.forms.fields import Field, for_form, literals
 from treegrade.live.grader import Grader
 from treegrade.live.lesson import Lesson
-from treegrade.live.scores import State
+from treegrade.live.scores import QuestionState
 from treegrade.web import prose
 from treegrade.web.classroom.progress import LiveAnswer, Progress, class_progress
 from treegrade.web.graded_notebook import code
@@ -83,7 +83,7 @@ def name_mask(lesson: Lesson, grader: Grader) -> Callable[[str], str]:
 def quotes(activity: Activity, progress: Progress) -> list[Quote]:
     """The different answers to a question, in the order in which they came. A choice is in the chart already."""
     question, found = progress.question, dict[str, Quote]()
-    for answer in (each for each in progress.answers if each.auto_grade.answer and each.state != State.EMPTY):
+    for answer in (each for each in progress.answers if each.auto_grade.answer and each.state != QuestionState.EMPTY):
         if _chosen(activity, question, answer.typed_name, answer.auto_grade) is None:
             form, text = _as_text(activity, question, answer.auto_grade)
             key = text_digest(f"{question.key} {' '.join(text.casefold().split()).rstrip('.')}")
@@ -128,11 +128,11 @@ def _bare(text: str) -> str:
 
 def _bars(activity: Activity, progress: Progress) -> list[Bar]:
     def label(answer: LiveAnswer) -> str:
-        if progress.question.written and answer.state == State.WAITING:
+        if progress.question.written and answer.state == QuestionState.WAITING:
             return "Answered"
         return _chosen(activity, progress.question, answer.typed_name, answer.auto_grade) or answer.verdict
 
-    counts = Counter((label(answer), answer.state == State.RIGHT) for answer in progress.answers)
+    counts = Counter((label(answer), answer.state == QuestionState.RIGHT) for answer in progress.answers)
     bars = [Bar(words, count, is_right) for (words, is_right), count in counts.items()]
     bars.sort(key=lambda bar: (not bar.is_right, -bar.count, bar.label))
     if len(bars) > MOST_BARS:
