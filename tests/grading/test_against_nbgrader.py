@@ -2,6 +2,7 @@
 
 import base64
 import io
+import json
 import re
 import shutil
 from pathlib import Path
@@ -42,7 +43,7 @@ def outputs(path):
                 seen[-1]["text"] += kept["text"]
             else:
                 seen.append(kept)
-        cells.append((cell.source, re.sub(r"0x[0-9a-f]+", "", repr(seen))))
+        cells.append((cell.source, re.sub(r"0x[0-9a-f]+", "", json.dumps(seen, sort_keys=True))))
     return cells
 
 
