@@ -99,7 +99,9 @@ def time_visit(page, desk, address):
     if not (response := page.goto(address)).ok:
         print(f"{address} answered {response.status}")
     page.locator("body").bounding_box()
-    return time.perf_counter() - start, sum(desk.cpu_times()[:2]) - cpu
+    cost = time.perf_counter() - start, sum(desk.cpu_times()[:2]) - cpu
+    page.locator("[aria-busy=true]").wait_for(state="detached")  # Look-alike pairs come later, and are timed apart.
+    return cost
 
 
 def time_pages(folder, pages):
