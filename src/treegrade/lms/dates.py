@@ -13,7 +13,10 @@ LANGUAGES = (
 )
 _TIME = re.compile(r"(?<!\d)(\d{1,2})[:h.](\d\d)(?::\d\d)?(?![\d.]\d)")
 _MONTH_NUMBER = re.compile(r"tháng\s*(\d\d?)", re.IGNORECASE)  # Vietnamese months have no names.
-_HOURS = {"am": 0, "morning": 0, "pm": 12, "afternoon": 12, "evening": 12}
+NIGHT = -1  # Before midnight from six o'clock on, and otherwise after it.
+_HOURS = {"am": 0, "morning": 0, "pm": 12, "afternoon": 12, "evening": 12, "night": NIGHT}
+# The C library, and so Moodle, still writes these.
+_OLDER_PERIODS = {"hi": {"पूर्वाह्न": 0, "अपराह्न": 12}}
 
 
 @dataclass(frozen=True)
@@ -45,7 +48,7 @@ def read_local_time(text: str) -> datetime | None:
     try:
         year, month, day, languages = _date(f"{before} {after}")
         if hour <= 12 and (added := _day_period(_words(before), _words(after), languages)) is not None:
-            hour = hour % 12 + added
+            hour = hour % 12 + (12 * (hour % 12 >= 6) if added == NIGHT else added)
         return datetime(year, month, day, hour, minute)
     except ValueError:
         return None
@@ -107,8 +110,9 @@ def _language(code: str) -> _Language:
     weekdays = {word for width in widths for name in locale.days["format"][width].values() for word in _words(name)}
     periods = {
         "".join(_words(name)): _HOURS[period.rstrip("12")]
+        for form in ("format", "stand-alone")
         for width in widths
-        for period, name in locale.day_periods["format"][width].items()
+        for period, name in locale.day_periods[form][width].items()
         if period.rstrip("12") in _HOURS
-    }
+    } | {"".join(_words(name)): hours for name, hours in _OLDER_PERIODS.get(code, {}).items()}
     return _Language(months("wide"), months("abbreviated"), weekdays, periods)
