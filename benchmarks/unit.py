@@ -11,7 +11,6 @@ from pathlib import Path
 
 import measure
 
-from treegrade.grading.course.folder import Course
 from treegrade.sandbox import folders
 
 FILL_IN = """
@@ -32,23 +31,20 @@ def hand_in(root, name, size, old_python):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("old", type=Path, help="a clone at commit 67b6138, after `make setup`")
-    parser.add_argument("--students", type=int, default=60)
+    parser.add_argument("assignments", nargs="*", help="default: all eight, in one command")
+    parser.add_argument("--students", type=int, default=100)
     options = parser.parse_args()
-    old, totals = options.old.resolve() / ".venv/bin", {"0.1.0": 0.0, "now": 0.0}
-    programs = {"0.1.0": old / "treegrade", "now": "treegrade"}
+    old, seconds = options.old.resolve() / ".venv/bin", []
     measure.compile_bytecode()
-    with tempfile.TemporaryDirectory() as scratch:
-        for version, program in programs.items():
-            measure.run(scratch, program, "new", version)
-        for name in Course.open(Path(scratch, "now")).assignments():
-            line = f"{name:15}"
-            for version, program in programs.items():
-                hand_in(root := Path(scratch, version), name, options.students, old / "python")
-                cost = measure.run(root, program, "grade", name)
-                totals[version] += cost.seconds
-                line += f"  {version} {cost.seconds:5.1f} s ({cost.cpu_seconds:5.1f} CPU-s)"
-            print(line, flush=True)
-    print(f"All eight: {totals['0.1.0']:.0f} s against {totals['now']:.0f} s, {totals['0.1.0'] / totals['now']:.2f}x")
+    for version, program in {"0.1.0": old / "treegrade", "now": "treegrade"}.items():
+        with tempfile.TemporaryDirectory() as scratch:
+            measure.run(scratch, program, "new", root := Path(scratch, "course"))
+            for source in (root / "source").glob("*/*.ipynb"):
+                hand_in(root, source.stem, options.students, old / "python")
+            cost = measure.run(root, program, "grade", *options.assignments)
+            seconds.append(cost.seconds)
+            print(f"{version:6}{cost.seconds:6.1f} s{cost.cpu_seconds:7.1f} CPU-s", flush=True)
+    print(f"{seconds[0] / seconds[1]:.2f}x")
 
 
 if __name__ == "__main__":

@@ -1,4 +1,5 @@
 import contextlib
+import gc
 import signal
 import threading
 import time
@@ -43,6 +44,8 @@ def open_desk(course: "Course", path: str, port: int | None, no_browser: bool, p
 
     with course.read():  # A gradebook that cannot be opened is better explained here than on every page.
         pass
+    gc.freeze()  # A page about 2,000 students makes many objects, and collections would search the libraries' too.
+    gc.set_threshold(500_000)
     threading.Thread(target=warm_up, args=(course,), daemon=True).start()
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     with contextlib.suppress(KeyboardInterrupt), running(course, port, proxy) as server:

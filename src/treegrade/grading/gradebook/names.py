@@ -5,6 +5,7 @@ import unicodedata
 from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import cache
 
 from rapidfuzz import fuzz
 
@@ -31,8 +32,9 @@ def name_remarks(course: Course, assignment: Assignment, marked: list[Result]) -
     if not named:
         return NameRemarks()
 
-    def team(result: Result) -> str:
-        return str(read_receipt(course.submitted(assignment.name, result.student)).get("team") or "")
+    @cache
+    def team(student: str) -> str:
+        return str(read_receipt(course.submitted(assignment.name, student)).get("team") or "")
 
     worked = [result for result in marked if result.records and result.score is not None]
     remarks = NameRemarks(
@@ -40,7 +42,7 @@ def name_remarks(course: Course, assignment: Assignment, marked: list[Result]) -
     )
     # A notebook that asks for a team's name can have any.
     if not any(re.search(r"\bteam", master.released_source(NAME_CELL), re.IGNORECASE) for master in named):
-        remarks.foreign = {result.student: result.typed_name for result in _foreign(worked) if not team(result)}
+        remarks.foreign = {result.student: result.typed_name for result in _foreign(worked) if not team(result.student)}
     return remarks
 
 
@@ -49,7 +51,7 @@ def _is_nameless(result: Result) -> bool:
     return not result.typed_name and any(grade.auto_grade.mistake != NOT_ANSWERED for grade in result.marks.values())
 
 
-def _shared(worked: list[Result], team: Callable[[Result], str]) -> dict[str, list[str]]:
+def _shared(worked: list[Result], team: Callable[[str], str]) -> dict[str, list[str]]:
     """The names that are on more than one submission. A team's members share one submission, so they count once."""
     groups = defaultdict(list)
     for result in (result for result in worked if result.typed_name):
@@ -57,7 +59,7 @@ def _shared(worked: list[Result], team: Callable[[Result], str]) -> dict[str, li
     return {
         group[0].typed_name: [result.student for result in group]
         for group in groups.values()
-        if len(group) > 1 and len({team(result) or result.student for result in group}) > 1
+        if len(group) > 1 and len({team(result.student) or result.student for result in group}) > 1
     }
 
 
