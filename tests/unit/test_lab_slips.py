@@ -159,7 +159,7 @@ def test_each_slip_gets_one_line_that_says_what_to_do(kernel, lab):
                 said = kernel.run(f"{name}_test").splitlines()[-1]
             if not kernel.errors or "\n" in said or advice not in said or len(said) > 320:
                 unhelpful.append((typed, said))
-        if not is_plot(cell) and not name.endswith("_test"):
+        if (name == "example" or not is_plot(cell)) and not name.endswith("_test"):
             kernel.type(cell.source)
     assert not unhelpful
 

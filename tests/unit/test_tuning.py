@@ -62,7 +62,9 @@ def test_a_neighbours_numbers_earn_the_choice_at_most(solved):
 
 def test_a_poor_choice_costs_nothing_in_later_questions(solved):
     wrong_table = dict.fromkeys(solved["ALPHAS"], 0.5) | {0: 1.0}
-    unpruned = solved["unlimited"].fit(solved["X_train"], solved["y_train"])
+    unpruned = solved["DecisionTreeClassifier"](random_state=solved["TREE_SEED"]).fit(
+        solved["X_train"], solved["y_train"]
+    )
     answers = solved | {
         "alpha_scores": wrong_table,
         "best_alpha": 0,
