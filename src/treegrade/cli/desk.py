@@ -46,9 +46,10 @@ def open_desk(course: "Course", path: str, port: int | None, no_browser: bool, p
         pass
     gc.freeze()  # A page about 2,000 students makes many objects, and collections would search the libraries' too.
     gc.set_threshold(500_000)
-    threading.Thread(target=warm_up, args=(course,), daemon=True).start()
+    (loading := threading.Thread(target=warm_up, args=(course,), daemon=True)).start()
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     with contextlib.suppress(KeyboardInterrupt), running(course, port, proxy) as server:
+        loading.join()  # The first page would compete with it.
         say("Open this address, and keep it to yourself. Press Ctrl+C here when you are done.")
         say(f"  {server.link(quote(path))}")
         if proxy:

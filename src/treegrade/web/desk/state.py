@@ -1,6 +1,5 @@
 """How far an assignment has come, and what to do next."""
 
-import contextlib
 import hashlib
 from collections import Counter
 from dataclasses import dataclass, field
@@ -106,10 +105,8 @@ def has_work(course: Course, name: str) -> bool:
 
 
 def warm_up(course: Course) -> None:
-    """Load what the first page needs while the browser is still opening."""
+    """Load what the first page needs."""
     for template in environment.list_templates(filter_func=lambda name: name.startswith("desk/")):
         environment.get_template(template)
     for name in course.assignments():
-        with contextlib.suppress(UserError):  # The page will say it.
-            if has_work(course, name):
-                released(course, name)
+        read_state(course, name)
