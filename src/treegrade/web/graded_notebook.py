@@ -20,8 +20,9 @@ from treegrade.grading.course.folder import Course
 from treegrade.grading.course.master import NAME_CELL, Question, grade_id
 from treegrade.grading.gradebook.results import Grade, Result
 from treegrade.grading.marking.marks import AutoGrade
-from treegrade.grading.marking.sanitize import BASE64, RASTERS
+from treegrade.grading.marking.sanitize import BASE64
 from treegrade.grading.repair.choice import choose
+from treegrade.grading.repair.saved import RASTERS
 from treegrade.grading.repair.submitted import Work, read_work
 from treegrade.web import prose
 

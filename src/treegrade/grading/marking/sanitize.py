@@ -8,8 +8,8 @@ from nbformat import NotebookNode
 
 from treegrade.grading.course.master import Master, is_fixed
 from treegrade.grading.marking import markup
+from treegrade.grading.repair.saved import RASTERS
 
-RASTERS = ("image/png", "image/jpeg", "image/gif")
 BASE64 = re.compile(r"[A-Za-z0-9+/=\s]+")
 # Without one of these, Markdown has no tag, link, picture or entity.
 _BEYOND_TEXT = re.compile(r"[<&]|\][(:]")

@@ -7,7 +7,7 @@ from typing import Any
 from treegrade.grading.repair.metadata import CellRun
 
 MAX_TEXT = 3000
-PICTURES = ("image/png", "image/jpeg", "image/gif")
+RASTERS = ("image/png", "image/jpeg", "image/gif")
 _COLOURS = re.compile(r"\x1b\[[\d;]*[A-Za-z]")
 
 
@@ -60,4 +60,4 @@ def summary(outputs: Iterable[dict[str, Any]]) -> CellRun:
 def saved_pictures(cell: dict[str, Any]) -> list[dict[str, Any]]:
     """Each plot's data, by media type."""
     bundles = (mapping(output.get("data")) for output in _outputs(cell))
-    return [{mime: text_of(data[mime])} for data in bundles for mime in PICTURES if mime in data]
+    return [{mime: text_of(data[mime])} for data in bundles for mime in RASTERS if mime in data]

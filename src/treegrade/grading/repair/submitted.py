@@ -11,7 +11,7 @@ from treegrade.grading.course.assignment import ignored
 from treegrade.grading.course.folder import Course
 from treegrade.grading.repair import names
 from treegrade.grading.repair.matching import Cell
-from treegrade.grading.repair.saved import PICTURES, mapping, saved_pictures, saved_run, summary, text_of
+from treegrade.grading.repair.saved import RASTERS, mapping, saved_pictures, saved_run, summary, text_of
 from treegrade.sandbox import folders
 from treegrade.sandbox.folders import Files
 from treegrade.sandbox.policy import MB
@@ -97,7 +97,7 @@ def _cell(cell: dict[str, Any]) -> Cell:
     metadata = mapping(cell.get("metadata"))
     kind = cell.get("cell_type")
     attachments = {
-        name: {mime: text_of(data) for mime, data in mapping(bundle).items() if mime in PICTURES}
+        name: {mime: text_of(data) for mime, data in mapping(bundle).items() if mime in RASTERS}
         for name, bundle in mapping(cell.get("attachments")).items()
     }
     return Cell(
